@@ -1,0 +1,1 @@
+"""The pretrained models, installed as piscan.models."""

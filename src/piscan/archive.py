@@ -1,0 +1,53 @@
+"""The container of every model file: NumPy's .npz, holding plain arrays and a JSON header."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piscan.errors import PiscanError
+from piscan.files import StrPath, output_file
+
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+MAX_BYTES = 2**30
+
+
+def save_archive(
+    path: StrPath, kind: str, version: int, header: Header, arrays: Mapping[str, np.ndarray]
+) -> None:
+    text = json.dumps({"format": kind, "version": version, **header}, allow_nan=False)
+    members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
+    with output_file(path) as file:
+        np.savez_compressed(file, **members)
+
+
+@contextmanager
+def open_archive(path: StrPath, kind: str, version: int) -> Iterator[tuple[Header, Arrays]]:
+    """Yield the contents. A missing or misshapen entry met in the block is reported as damage."""
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as npz:
+            if sum(member.file_size for member in npz.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+                raise PiscanError(f"{path}: a model may unpack to at most 1 GiB")
+            arrays = dict(npz)
+        header = json.loads(arrays.pop("header").tobytes())
+        if header["format"] != kind:
+            raise PiscanError(f"{path}: this is a {header['format']}, not a {kind}")
+        if header["version"] > version:
+            raise PiscanError(f"{path}: format version {header['version']} needs a newer piscan")
+        yield header, arrays
+    except (
+        AttributeError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise PiscanError(f"{path}: not a {kind}, or a damaged one ({error})") from error
