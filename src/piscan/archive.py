@@ -5,10 +5,10 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from piscan.errors import PiscanError
 from piscan.files import StrPath, output_file
@@ -31,10 +31,13 @@ def save_archive(
 def open_archive(path: StrPath, kind: str, version: int) -> Iterator[tuple[Header, Arrays]]:
     """Yield the contents. A missing or misshapen entry met in the block is reported as damage."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as npz:
-            if sum(member.file_size for member in npz.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+        with zipfile.ZipFile(path) as npz:
+            if sum(member.file_size for member in npz.infolist()) > MAX_BYTES:
                 raise PiscanError(f"{path}: a model may unpack to at most 1 GiB")
-            arrays = dict(npz)
+            arrays = {
+                name.removesuffix(".npy"): read_array(npz.open(name), allow_pickle=False)
+                for name in npz.namelist()
+            }
         header = json.loads(arrays.pop("header").tobytes())
         if header["format"] != kind:
             raise PiscanError(f"{path}: this is a {header['format']}, not a {kind}")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from piscan.errors import UsageError
 
@@ -79,7 +79,7 @@ def is_gzip_name(path: StrPath | None) -> bool:
 def text_output(path: StrPath | None) -> Iterator[TextIO]:
     """`output_file` for UTF-8 text, compressed when the name ends in .gz."""
     with ExitStack() as stack:
-        file = stack.enter_context(output_file(path))
+        file: Any = stack.enter_context(output_file(path))
         if is_gzip_name(path):
             from isal.igzip import IGzipFile
 
