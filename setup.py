@@ -34,7 +34,7 @@ def extension(name, source, flags=()):
 
 def under_another_name(source, name):
     """Cython makes one module per file, so each level gets a file that includes the source."""
-    alias = GENERATED / f"{name}.pyx"
+    alias = GENERATED / f"{name.replace('.', '_')}.pyx"
     if not alias.exists():
         GENERATED.mkdir(parents=True, exist_ok=True)
         alias.write_text(f'include "{source.relative_to(SOURCE).as_posix()}"\n')

@@ -1,0 +1,61 @@
+"""A model is one or two layers. This is how it is saved, found and loaded."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+import piscan.models
+from piscan.archive import Arrays, Header, open_archive, save_archive
+from piscan.files import StrPath
+from piscan.scoring.rbf import RbfLayer
+from piscan.sequences import Sequences
+
+FORMAT, VERSION = "piscan piRNA model", 1
+PRETRAINED_FOLDER = Path(piscan.models.__file__).parent
+PRETRAINED = {"default": "paper.npz", "paper": "paper.npz"}
+LAYER_KINDS = {RbfLayer.kind: RbfLayer}
+
+
+class Layer(Protocol):
+    """An ensemble that gives each sequence a probability of being the positive class."""
+
+    kind: ClassVar[str]
+
+    def probabilities(self, sequences: Sequences) -> np.ndarray: ...
+
+    def member_probabilities(self, sequences: Sequences) -> dict[str, np.ndarray]: ...
+
+    def to_archive(self) -> tuple[Header, Arrays]: ...
+
+
+@dataclass(frozen=True)
+class Model:
+    recipe: str
+    first: Layer  # is it a piRNA?
+    second: Layer | None = None  # does it instruct deadenylation?
+
+
+def save_model(model: Model, path: StrPath) -> None:
+    layers, arrays = [], {}
+    for number, layer in enumerate(filter(None, [model.first, model.second]), 1):
+        header, own = layer.to_archive()
+        layers.append({"kind": layer.kind, **header})
+        arrays |= {f"layer{number}/{name}": array for name, array in own.items()}
+    save_archive(path, FORMAT, VERSION, {"recipe": model.recipe, "layers": layers}, arrays)
+
+
+def model_path(name_or_path: StrPath) -> Path:
+    name = os.fspath(name_or_path)
+    return PRETRAINED_FOLDER / PRETRAINED[name] if name in PRETRAINED else Path(name)
+
+
+def load_model(name_or_path: StrPath) -> Model:
+    with open_archive(model_path(name_or_path), FORMAT, VERSION) as (header, arrays):
+        layers = []
+        for number, entry in enumerate(header["layers"], 1):
+            own = {name.removeprefix(f"layer{number}/"): array for name, array in arrays.items()}
+            layers.append(LAYER_KINDS[entry["kind"]].from_archive(entry, own))
+        return Model(header["recipe"], *layers)
