@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 COMPILED := setup.py pyproject.toml $(shell find src -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: demo test lint

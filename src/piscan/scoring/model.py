@@ -39,7 +39,8 @@ class Model:
 
 
 def save_model(model: Model, path: StrPath) -> None:
-    layers, arrays = [], {}
+    layers = []
+    arrays: Arrays = {}
     for number, layer in enumerate(filter(None, [model.first, model.second]), 1):
         header, own = layer.to_archive()
         layers.append({"kind": layer.kind, **header})

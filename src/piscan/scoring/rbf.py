@@ -113,7 +113,7 @@ class RbfMember:
 def _series_reach(log_odds_coefficients: np.ndarray) -> float:
     """The largest |z| at which the float32 series up to z^6 stays within TOLERANCE."""
     allowed = TOLERANCE / max(float(np.linalg.norm(log_odds_coefficients)), 1.0)
-    return min((5040 * allowed) ** (1 / 7), (2 * allowed / np.finfo(np.float32).eps) ** 0.5)
+    return min((5040 * allowed) ** (1 / 7), (2 * allowed / 2**-23) ** 0.5)
 
 
 @dataclass(frozen=True)
