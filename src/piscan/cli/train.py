@@ -1,0 +1,66 @@
+"""piscan train, and the options that piscan evaluate shares with it."""
+
+import argparse
+import logging
+
+from piscan.cli.options import add_threads
+from piscan.errors import UsageError
+from piscan.files import refuse_overwriting
+from piscan.resources import cpu_budget
+from piscan.scoring.model import save_model
+from piscan.training.labelled import Label, read_labelled
+from piscan.training.recipes import RECIPES, Recipe
+
+log = logging.getLogger(__name__)
+
+EXAMPLE = "piscan train --positive pirna.fa --negative other.fa -o model.npz"
+CLASSES = {
+    Label.INSTRUCTING: "piRNAs that instruct deadenylation",
+    Label.NON_INSTRUCTING: "piRNAs that do not",
+    Label.POSITIVE: "piRNAs, in place of those two, for a first layer alone",
+    Label.NEGATIVE: "sequences that are not piRNAs",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_training_options(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+
+
+def execute(args: argparse.Namespace) -> None:
+    paths, recipe = class_files(args), chosen_recipe(args)
+    refuse_overwriting(paths.values(), [args.output])
+    labelled = read_labelled(paths)
+    save_model(recipe(labelled, args.seed, cpu_budget(args.threads)), args.output)
+    log.info(f"trained on {len(labelled.labels):,} sequences; wrote {args.output}")
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    for label, meaning in CLASSES.items():
+        parser.add_argument(
+            f"--{label.name.lower().replace('_', '-')}", metavar="FASTA", help=meaning
+        )
+    parser.add_argument("--recipe", choices=RECIPES, help="how to fit (default: default)")
+    parser.add_argument(
+        "--seed", type=_seed, default=0, metavar="N", help="decides the folds (default: 0)"
+    )
+    add_threads(parser)
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
+    return int(text)
+
+
+def class_files(args: argparse.Namespace) -> dict[Label, str]:
+    paths = {label: path for label in CLASSES if (path := getattr(args, label.name.lower()))}
+    if set(paths) not in ({Label.POSITIVE, Label.NEGATIVE}, set(Label) - {Label.POSITIVE}):
+        raise UsageError(
+            "give --negative, and either --positive or both --instructing and --non-instructing"
+        )
+    return paths
+
+
+def chosen_recipe(args: argparse.Namespace) -> Recipe:
+    return RECIPES[args.recipe or "default"]

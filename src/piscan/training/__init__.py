@@ -1,0 +1,1 @@
+"""From labelled sequences to models: recipes, ensemble selection and evaluation."""
