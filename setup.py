@@ -13,7 +13,7 @@ DEBUG = bool(os.environ.get("PISCAN_DEBUG_BUILD"))
 GENERATED = Path("build/cython-debug" if DEBUG else "build/cython")
 
 # These are built once per instruction level, and piscan.simd picks one at import.
-VECTORISED = {"piscan._kernels"}
+VECTORISED = {"piscan._kernels", "piscan.crf._likelihood"}
 AVX2 = ["-mavx2", "-mfma", "-mbmi2"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
 LEVELS = {"avx2": AVX2, "avx512": AVX512} if platform.machine() == "x86_64" else {}
