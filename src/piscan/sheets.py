@@ -53,11 +53,12 @@ def is_workbook(path: StrPath) -> bool:
     return Path(path).suffix.lower() in (".xlsx", ".xlsm")
 
 
-def read_sheet(path: StrPath, *columns: str | Sequence[str]) -> Sheet:
+def read_sheet(path: StrPath, *columns: str | Sequence[str], optional: Sequence[str] = ()) -> Sheet:
     """Read the named columns from below the first row that has them all.
 
     A sequence gives one column's possible names, best first, where "" is a first column without
-    a heading. Cells come back stripped and may be empty. There is at least one row.
+    a heading. Cells come back stripped and may be empty, the `optional` columns' last. There is
+    at least one row.
     """
     wanted = [[names] if isinstance(names, str) else list(names) for names in columns]
     with Path(path).open("rb") as file:
@@ -70,7 +71,7 @@ def read_sheet(path: StrPath, *columns: str | Sequence[str]) -> Sheet:
             for line, header in islice(rows, MAX_HEADER_ROW):
                 missing = [names for names in wanted if _heading(header, names) is None]
                 if not missing:
-                    return _sheet(path, (line, header), rows, wanted)
+                    return _sheet(path, (line, header), rows, wanted, optional)
                 candidates.append((len(missing), -len(header), line, header, missing[0][0]))
     if not candidates:
         raise PiscanError(f"{path}: no table in this file")
@@ -159,7 +160,11 @@ def _heading(header: list[str], names: list[str]) -> str | None:
 
 
 def _sheet(
-    path: StrPath, top: NumberedRow, rest: Iterator[NumberedRow], wanted: list[list[str]]
+    path: StrPath,
+    top: NumberedRow,
+    rest: Iterator[NumberedRow],
+    wanted: list[list[str]],
+    optional: Sequence[str],
 ) -> Sheet:
     line, header = top
     try:
@@ -179,6 +184,7 @@ def _sheet(
         if heading and folded.count(fold(heading)) > 1:
             raise PiscanError(f"{path}: line {line} has two columns named {heading!r}")
     positions = [folded.index(fold(heading)) for heading in headings]
+    positions += [[*folded, fold(name)].index(fold(name)) for name in optional]
     rows = []
     for line, cells in body:
         if len(cells) > len(header):

@@ -105,7 +105,7 @@ cdef class Quadratic:
             daxpy(&self.size, &by, &self.hessian[v, 0], &ONE, &self.slope[0], &ONE)
 
     cdef bint descend(self) noexcept nogil:
-        """Head for the minimum with the present signs. False if a variable reached zero on the way."""
+        """Head for the minimum with these signs. False if a variable reached zero on the way."""
         cdef double *step = &self.work[0]
         cdef double share = 1
         cdef int k, v, blocking = -1

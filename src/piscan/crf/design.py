@@ -130,7 +130,7 @@ def _read_times(path: StrPath, rows: list[Row], heading: str) -> tuple[list[floa
         word = match[3] or re.sub("^(time|tp|t)$", "", match[1]) if match else "?"
         if not match or (word and word not in UNITS):
             raise PiscanError(
-                f"{path}: line {row.line}: {row.cells[2]!r} is not a time such as 6, 30min, 6h or 1d"
+                f"{path}: line {row.line}: {row.cells[2]!r} is not a time like 6, 30min, 6h or 1d"
             )
         times.append((float(match[2].replace(",", ".")), UNITS.get(word, column_unit)))
 
@@ -140,8 +140,14 @@ def _read_times(path: StrPath, rows: list[Row], heading: str) -> tuple[list[floa
     for row, (value, unit) in zip(rows, times, strict=True):
         # Among times with units, a bare number is taken as hours only where nothing else fits.
         if value and explicit and not unit:
-            if smallest in ("s", "min") or value * SECONDS["h"] > latest or _fits_days(value, explicit):
-                raise PiscanError(f"{path}: line {row.line}: give time {value:g} a unit, like the others")
+            if (
+                smallest in ("s", "min")
+                or value * SECONDS["h"] > latest
+                or _fits_days(value, explicit)
+            ):
+                raise PiscanError(
+                    f"{path}: line {row.line}: give time {value:g} a unit, like the others"
+                )
             smallest = "h"
     return [round(value * SECONDS[unit or "h"], 3) for value, unit in times], smallest
 

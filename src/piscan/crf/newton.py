@@ -17,6 +17,7 @@ from piscan.crf.problem import TOLERANCE, Problem
 
 MAX_STEPS = 1000
 MAX_HALVINGS = 100
+MAX_IDLE_STEPS = 100  # that gain nothing, as when rounding keeps the tolerance out of reach
 WIDEST_STRIDE = 0.5  # a lambda below this share of the last one is reached in stages
 WATCH_FROM = 0.5  # the share of lambda from which a zero coefficient's gradient gets it watched
 SLOW = 0.3  # a step that leaves more than this share of the violation counts against its Hessian
@@ -55,7 +56,8 @@ class _Solver:
         self.penalty = lam * self.problem.penalised
         self.tolerance = TOLERANCE * lam
         self.leap(math.log(lam))
-        before = math.inf
+        before = least = math.inf
+        self.idle = 0
         for _ in range(MAX_STEPS):
             violation, worst = self.violation()
             if violation <= self.tolerance:
@@ -65,10 +67,12 @@ class _Solver:
                     self.solved.append((math.log(lam), self.point))
                     return violation
             self.patience -= violation > SLOW * before
-            before = violation
+            self.idle = 0 if violation < least / 2 else self.idle + 1
+            before, least = violation, min(least, violation)
             usable = self.model if self.patience >= 0 and self.watched[worst] else None
-            if not self.step(usable or self.remodel()) and not usable:
-                break  # not even a new Hessian helps: rounding has the last word
+            self.step(usable or self.remodel())
+            if self.idle > MAX_IDLE_STEPS:
+                break
         self.complete_gradient()
         return self.violation()[0]
 
@@ -117,8 +121,8 @@ class _Solver:
     def extra_penalty(self, theta: np.ndarray) -> float:
         return self.penalty.dot(np.abs(theta) - np.abs(self.point.theta))
 
-    def step(self, model: Quadratic) -> bool:
-        """Go to the model's minimum, or as far that way as pays. False if nothing does."""
+    def step(self, model: Quadratic) -> None:
+        """Go to the model's minimum, or as far that way as pays."""
         theta, loss, gradient = self.point
         target = self.minimum(model, theta, gradient)
         rounding = 1e-14 * (loss + self.problem.rows)
@@ -129,8 +133,9 @@ class _Solver:
             extra = self.extra_penalty(target)
             if trial.loss - loss + extra <= 1e-4 * (gradient.dot(step) + extra) + rounding:
                 self.point = trial
+                if trial.loss + extra < loss - 1e4 * rounding:
+                    self.idle = 0
                 if not halvings and model.learn(step, trial.gradient - gradient):
                     self.model = model
-                return self.model is not None or bool(step.any())
+                return
             target = theta + step / 2
-        return False

@@ -26,7 +26,11 @@ class LassoPath:
 
 
 def fit_path(
-    X: np.ndarray, labels: np.ndarray, lams: np.ndarray | None, settings: Settings
+    X: np.ndarray,
+    labels: np.ndarray,
+    settings: Settings,
+    lams: np.ndarray | None = None,
+    down_to: float | None = None,
 ) -> LassoPath:
     """Fit at `lams`, given in any order, or else from lambda_max down. Check `converged`."""
     if settings.solver not in SOLVERS:
@@ -35,10 +39,17 @@ def fit_path(
     if lams is None:
         # Without any signal, lambda_max is rounding error, and every lambda gives the same fit.
         top = problem.lam_max if problem.lam_max > 1e-9 else 1.0
-        lams = top * np.geomspace(1, SMALLEST_SHARE, LAMBDAS)
+        lams = np.geomspace(top, down_to or top * SMALLEST_SHARE, LAMBDAS)
     if lams.ndim != 1 or not len(lams) or not np.all(np.isfinite(lams) & (lams > 0)):
         raise UsageError("every lambda must be a number above 0")
     negated, places = np.unique(-lams, return_inverse=True)
     solutions = SOLVERS[settings.solver](problem, (-negated).tolist())
     thetas, violations = (np.array(part)[places] for part in zip(*solutions, strict=True))
     return LassoPath(lams, *problem.coefficients(thetas), violations)
+
+
+def not_converged(lam: float, violation: float) -> str:
+    return (
+        f"the fit at lambda {lam:.4g} did not converge: its KKT violation is {violation:.2g} "
+        "times lambda. The newton solver on standardised features avoids this."
+    )

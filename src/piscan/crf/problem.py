@@ -24,14 +24,18 @@ class Settings:
 
     fit_intercept: bool = True
     standardize: bool = False
-    balanced: bool = False  # weigh the classes, so that the rare ones count
-    symmetric: bool = False  # no baseline: every class has coefficients, as in glmnet
+    balance: float = 0.0  # 0 weighs every row alike, 1 every class
     solver: str = "newton"
+    symmetric: bool = False  # no baseline: every class has coefficients, as in glmnet
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.balance <= 1:
+            raise UsageError(f"balance must be from 0 to 1, not {self.balance}")
 
-def balancing_weights(sizes: np.ndarray) -> np.ndarray:
-    """Row weights by class that give each class the same total, and average 1."""
-    return sizes.mean() / sizes
+    def class_weights(self, sizes: np.ndarray) -> np.ndarray:
+        """The weight of a row in each class. The rows' weights average 1."""
+        weights = 1 / sizes**self.balance
+        return weights * sizes.sum() / (weights @ sizes)
 
 
 class Problem:
@@ -50,7 +54,7 @@ class Problem:
             X = (X - self.shift) / self.scale
 
         sizes = np.bincount(labels)
-        weights = balancing_weights(sizes) if settings.balanced else np.ones(len(sizes))
+        weights = settings.class_weights(sizes)
         log_odds = np.log(sizes * weights / (sizes[0] * weights[0]))
         if settings.symmetric:  # the same model, with an extra baseline class that cannot occur
             labels, weights, baseline = labels + 1, np.append(0, weights), _IMPOSSIBLE
@@ -60,6 +64,8 @@ class Problem:
             X, labels, weights, settings.fit_intercept, baseline
         )
         self.penalised = np.tile(np.arange(self.width) < self.features, len(log_odds)) * 1.0
+        if settings.symmetric:  # a shift of all intercepts changes nothing, so hold one at zero
+            self.penalised[self.width - 1] = 1
         self.null = np.repeat(log_odds, self.width) * (1 - self.penalised)
         self.lam_max = float(np.abs(self.gradient(self.null) * self.penalised).max())
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FEATURES = 100
+SIGNAL_FEATURES = 5
 KEEP_RATES = (0.948, 0.985, 0.976)
 
 
@@ -23,7 +24,7 @@ SCENARIOS = (
 
 
 def draw(
-    sizes: tuple[int, int, int], rng: np.random.Generator, keep_rates: tuple[float, ...] = KEEP_RATES
+    sizes: tuple[int, int, int], keep_rates: tuple[float, ...], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Features and noisy labels: a label that is not kept becomes either other one."""
     signal = [_unchanged(sizes[0], rng), _rising(sizes[1], rng), _falling(sizes[2], rng)]

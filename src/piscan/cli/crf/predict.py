@@ -1,0 +1,46 @@
+"""`piscan crf predict`"""
+
+import argparse
+import logging
+from itertools import chain
+
+from piscan.cli.crf import common
+from piscan.sheets import as_text, write_sheet
+
+log = logging.getLogger(__name__)
+
+EXAMPLE = f"piscan crf predict {common.DEMO} --model demo/crf.model -o demo/genes.tsv"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_experiment(parser)
+    parser.add_argument("--model", required=True, metavar="MODEL", help="from piscan crf fit")
+    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="default: stdout")
+    parser.add_argument("--plots", metavar="FILE.pdf", help="draw the top genes of labels 1 and 2")
+
+
+def execute(args: argparse.Namespace) -> None:
+    from piscan.crf.labels import meanings
+    from piscan.crf.model import load_model
+    from piscan.crf.path import not_converged
+
+    model = load_model(args.model)
+    named = (args.treatment, args.control)
+    samples = common.read_design(args, *(named if any(named) else model.design.conditions))
+    model.check_applies_to(samples.design, args.samples)
+    curves = common.read_curves(args, [args.output, args.plots], args.model, samples)
+    probabilities = model.probabilities(curves)
+    labels = probabilities.argmax(axis=0)
+
+    if args.plots:
+        from piscan.crf.plots import draw_top_genes
+
+        with common.plot_pages(args.plots) as pages:
+            draw_top_genes(pages, curves, probabilities)
+    columns = (map(as_text, curves.genes), labels.tolist(), *probabilities.round(8).tolist())
+    header = ("gene", "label", "p0", "p1", "p2")
+    write_sheet(args.output, chain([header], zip(*columns, strict=True)))
+    for label, meaning in enumerate(meanings(curves.design)):
+        log.info(f"label {label}, {meaning}: {(labels == label).sum():,} genes")
+    if model.violation is not None:
+        log.warning(f"warning: {args.model}: {not_converged(model.lam, model.violation)}")
