@@ -2,17 +2,20 @@
 
 import numpy as np
 
+cimport cython
 from libc.math cimport exp, fmaxf
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
 cdef enum:
     MAX_KMERS = 4096  # K = 6
-    END_MARK = 4096
+    END_MARK = 4096  # follows a query's last k-mer
     MAX_BASES = 40  # in a scored sequence
-    MAX_THETAS = 41  # the most that MAX_BASES allows, padded to 1 + 4n
-    TILE = 256  # support vectors whose byte sums fit in vector registers
+    MAX_THETAS = 44  # more than MAX_BASES allows, and padding
     BLOCK = 128  # queries scored against a tile while it is in cache
+    TILE = 256  # support vectors whose byte sums fit in vector registers
+    GROUP = 32  # support vectors in one round of the float32 loops
+    WORDS = 8  # 32-bit words that hold a group's byte sums
 
 SUPPORT_TILE = TILE
 
@@ -74,6 +77,18 @@ def fill_thetas(
                 thetas[row, j] = theta(&scratch[0], n, j + 1, &distance[0, 0])
 
 
+cdef struct Query:
+    # Against support vector s: z = scale * scale_s * shared k-mers + shift + shift_s + θ·θ_s
+    uint32_t kmers[MAX_BASES + 1]
+    double scale, shift
+    double thetas[MAX_THETAS]
+    double exponent  # −γ |x − centre|²
+    double linear  # the sum of coefficient × (1 + z)
+    double remainder  # 720 times the sum of coefficient × (e^z − 1 − z)
+    float largest  # z²
+    bint overflows
+
+
 ctypedef fused total_t:
     uint8_t
     uint16_t
@@ -82,7 +97,7 @@ ctypedef fused total_t:
 cdef inline void sum_rows(
     const uint8_t *counts, const uint32_t *kmers, total_t *shared
 ) noexcept nogil:
-    """The dot product of a query's k-mer counts with those of a tile of support vectors."""
+    """The dot products of a query's k-mer counts with those of a tile of support vectors."""
     cdef const uint8_t *row = counts + <Py_ssize_t>kmers[0] * TILE
     cdef const uint8_t *second = counts + <Py_ssize_t>kmers[1] * TILE
     cdef Py_ssize_t s
@@ -97,16 +112,57 @@ cdef inline void sum_rows(
         kmers += 1
 
 
-cdef struct Query:
-    # Against support vector s: z = scale * scale_s * shared k-mers + shift + shift_s + θ·θ_s
-    uint32_t kmers[MAX_BASES + 1]
-    Py_ssize_t n_kmers
-    double scale, shift
-    double thetas[MAX_THETAS]
-    double exponent  # −γ |x − centre|²
-    double linear  # the sum of coefficient × (1 + z)
-    double remainder  # the sum of coefficient × (e^z − 1 − z)
-    bint needs_float64
+cdef inline void start_z(
+    const Query *query, const uint32_t *shared, const float *terms, Py_ssize_t groups,
+    int n_thetas, float *zs,
+) noexcept nogil:
+    """z with its first θ terms. Shifting bytes out of words is cheaper than widening them."""
+    cdef float scale = query.scale, shift = query.shift, z
+    cdef float thetas[5]
+    cdef Py_ssize_t group, byte, word, s, i
+    cdef int count
+    for i in range(n_thetas):
+        thetas[i] = query.thetas[i]
+    for group in range(groups):
+        for word in range(WORDS):
+            for byte in range(4):
+                s = group * GROUP + byte * WORDS + word
+                z = shift + terms[2 * TILE + s]
+                for i in range(n_thetas):
+                    z += thetas[i] * terms[(3 + i) * TILE + s]
+                count = shared[group * WORDS + word] >> 8 * byte & 255
+                zs[s] = z + scale * (terms[TILE + s] * count)
+
+
+cdef inline void add_four_thetas(
+    const double *thetas, const float *terms, Py_ssize_t groups, float *zs
+) noexcept nogil:
+    cdef float a = thetas[0], b = thetas[1], c = thetas[2], d = thetas[3]
+    cdef Py_ssize_t s
+    for s in range(groups * GROUP):
+        zs[s] += (
+            a * terms[s] + b * terms[TILE + s] + c * terms[2 * TILE + s] + d * terms[3 * TILE + s]
+        )
+
+
+cdef inline float series(float z) noexcept nogil:
+    """720 (e^z − 1 − z) / z², to z^4."""
+    cdef float c2 = 360, c3 = 120, c4 = 30, c5 = 6
+    return c2 + z * (c3 + z * (c4 + z * (c5 + z)))
+
+
+cdef inline void add_series(
+    Query *query, const float *coefficients, const float *zs, Py_ssize_t groups
+) noexcept nogil:
+    cdef float front, back, total = 0, other_total = 0, largest = query.largest
+    cdef Py_ssize_t s, half = groups * (GROUP >> 1)
+    for s in range(half):  # two sums, so that neither waits on its last addition
+        front, back = zs[s] * zs[s], zs[half + s] * zs[half + s]
+        largest = fmaxf(largest, fmaxf(front, back))
+        total += coefficients[s] * front * series(zs[s])
+        other_total += coefficients[half + s] * back * series(zs[half + s])
+    query.remainder += total + other_total
+    query.largest = largest
 
 
 cdef aligned(array, dtype):
@@ -118,6 +174,7 @@ cdef aligned(array, dtype):
     return copy
 
 
+@cython.final
 cdef class RbfKernel:
     """The decision function of one RBF member; piscan.scoring.rbf prepares its tables."""
 
@@ -127,7 +184,7 @@ cdef class RbfKernel:
     cdef Py_ssize_t n_support
     cdef const uint8_t[:, :, ::1] counts  # tile, k-mer, support vector
     cdef const double[:, :, ::1] terms  # tile, (coefficient, scale, shift, θ...), support vector
-    cdef const float[:, :, ::1] terms32
+    cdef const float[:, :, ::1] terms32  # each group in the order that start_z takes its bytes
     cdef const double[::1] centre, gradient
 
     def __init__(
@@ -136,8 +193,9 @@ cdef class RbfKernel:
     ):
         self.k, self.lam, self.weight, self.gamma = k, lam, weight, gamma
         self.intercept, self.n_support = intercept, n_support
-        self.counts, self.terms = aligned(counts, "uint8"), terms
-        self.terms32 = aligned(terms, "float32")
+        self.counts, self.terms = aligned(counts, np.uint8), aligned(terms, np.float64)
+        by_byte = terms.reshape(-1, WORDS, 4).transpose(0, 2, 1).reshape(terms.shape)
+        self.terms32 = aligned(by_byte, np.float32)
         self.centre, self.gradient = centre, gradient
         self.max_count_norm, self.max_z_squared = max_count_norm, max_z * max_z
         self.coefficient_sum = terms[:, 0].sum()
@@ -151,108 +209,89 @@ cdef class RbfKernel:
         const double[:, ::1] thetas,
         double[::1] decisions,
     ):
-        """Score sequences of at most 40 nt, given at least their first λ θ terms."""
+        """Score sequences of 19 to 40 nt, given at least their first λ θ terms."""
         cdef Query queries[BLOCK]
         cdef uint8_t tally[MAX_KMERS]
-        cdef Query *query
         cdef Py_ssize_t first = 0, n, i, row, tile
         with nogil:
             memset(tally, 0, sizeof(tally))
             while first < decisions.shape[0]:
                 n = min(<Py_ssize_t>BLOCK, decisions.shape[0] - first)
-                for i in range(n):
-                    row = first + i
-                    query = &queries[i]
-                    query.n_kmers = list_kmers(
-                        &codes[offsets[row]], offsets[row + 1] - offsets[row], self.k, query.kmers
+                for row in range(first, first + n):
+                    self.prepare(
+                        &queries[row - first], &codes[offsets[row]],
+                        offsets[row + 1] - offsets[row], &thetas[row, 0], tally,
                     )
-                    self.prepare(query, &thetas[row, 0], tally)
                 for tile in range(self.counts.shape[0]):
                     for i in range(n):
                         self.add_remainder(&queries[i], tile)
                 for i in range(n):
-                    query = &queries[i]
-                    decisions[first + i] = self.intercept + (
-                        self.sum_in_float64(query) if query.needs_float64
-                        else exp(query.exponent) * (query.linear + query.remainder)
-                    )
+                    decisions[first + i] = self.intercept + self.finish(&queries[i])
                 first += n
 
     cdef inline void prepare(
-        self, Query *query, const double *thetas, uint8_t *tally
+        self, Query *query, const uint8_t *bases, Py_ssize_t length, const double *thetas,
+        uint8_t *tally,
     ) noexcept nogil:
         """Work out all that needs no loop over support vectors. `tally` is zero, and stays so."""
         cdef const double *centre = &self.centre[0]
         cdef const double *gradient = &self.gradient[0]
-        cdef Py_ssize_t i, first_theta = 1 << 2 * self.k, count_norm = 0
+        cdef Py_ssize_t n_kmers = list_kmers(bases, length, self.k, query.kmers)
+        cdef Py_ssize_t i, first_theta = 1 << 2 * self.k, count_norm = n_kmers
         cdef double theta_sum = 0, on_centre = 0, on_gradient = 0, term
         cdef uint32_t kmer
-        for i in range(query.n_kmers):
+        query.kmers[n_kmers] = END_MARK
+        for i in range(n_kmers):
             kmer = query.kmers[i]
-            count_norm += 2 * tally[kmer] + 1
-            tally[kmer] += 1
             on_centre += centre[kmer]
             on_gradient += gradient[kmer]
-        for i in range(query.n_kmers):
+            count_norm += 2 * tally[kmer]
+            tally[kmer] += 1
+        for i in range(n_kmers):
             tally[query.kmers[i]] = 0
-        query.kmers[query.n_kmers] = END_MARK
         for i in range(self.lam):
             theta_sum += thetas[i]
 
         cdef double share = 1 / (1 + self.weight * theta_sum)
-        cdef double per_kmer = share / query.n_kmers
+        cdef double per_kmer = share / n_kmers
         cdef double spread = per_kmer * (per_kmer * count_norm - 2 * on_centre) + self.centre_norm
         on_gradient *= per_kmer
+        for i in range(4):
+            query.thetas[self.lam + i] = 0
         for i in range(self.lam):
             term = share * self.weight * thetas[i]
             on_gradient += term * gradient[first_theta + i]
             term -= centre[first_theta + i]
             spread += term * term
             query.thetas[i] = 2 * self.gamma * term
-        for i in range(self.lam, self.terms.shape[1] - 3):
-            query.thetas[i] = 0
         query.scale = 2 * self.gamma * per_kmer
         query.shift = -query.scale * on_centre
         query.exponent = -self.gamma * spread
         query.linear = self.coefficient_sum + on_gradient - self.gradient_at_centre
-        query.remainder = 0
+        query.remainder = query.largest = 0
         # By Cauchy-Schwarz, below this no count of shared k-mers overflows a byte.
-        query.needs_float64 = count_norm * self.max_count_norm >= 256 * 256
+        query.overflows = count_norm * self.max_count_norm >= 256 * 256
 
     cdef inline void add_remainder(self, Query *query, Py_ssize_t tile) noexcept nogil:
-        """The hot loops: one tile's share of the remainder, by its series in float32."""
-        cdef uint8_t shared[TILE]
+        """One tile's share of the remainder, by its series in float32."""
+        cdef uint32_t shared[TILE >> 2]
         cdef float zs[TILE]
         cdef const float *terms = &self.terms32[tile, 0, 0]
-        cdef const float *more
-        cdef Py_ssize_t i, s
-        cdef Py_ssize_t width = min(<Py_ssize_t>TILE, (self.n_support - tile * TILE + 31) & ~31)
-        cdef float scale = query.scale, shift = query.shift, a = query.thetas[0], b, c, d
-        cdef float z, square, total = 0, largest = 0
-        cdef float c2 = 1 / 2., c3 = 1 / 6., c4 = 1 / 24., c5 = 1 / 120., c6 = 1 / 720.
+        cdef Py_ssize_t i, left = self.n_support - tile * TILE
+        cdef Py_ssize_t groups = min(<Py_ssize_t>TILE, left + GROUP - 1) // GROUP
+        sum_rows(&self.counts[tile, 0, 0], query.kmers, <uint8_t *>shared)
+        if self.lam <= 1:
+            start_z(query, shared, terms, groups, 1, zs)
+        else:
+            start_z(query, shared, terms, groups, 5, zs)
+        for i in range(5, self.lam, 4):
+            add_four_thetas(&query.thetas[i], terms + (3 + i) * TILE, groups, zs)
+        add_series(query, terms, zs, groups)
 
-        sum_rows(&self.counts[tile, 0, 0], query.kmers, &shared[0])
-        for s in range(width):
-            zs[s] = (
-                scale * (terms[TILE + s] * shared[s]) + shift
-                + terms[2 * TILE + s] + a * terms[3 * TILE + s]
-            )
-        for i in range(1, self.lam, 4):
-            more = terms + (3 + i) * TILE
-            a, b = query.thetas[i], query.thetas[i + 1]
-            c, d = query.thetas[i + 2], query.thetas[i + 3]
-            for s in range(width):
-                zs[s] += (
-                    a * more[s] + b * more[TILE + s]
-                    + c * more[2 * TILE + s] + d * more[3 * TILE + s]
-                )
-        for s in range(width):
-            z = zs[s]
-            square = z * z
-            largest = fmaxf(largest, square)
-            total += terms[s] * square * (c2 + z * (c3 + z * (c4 + z * (c5 + z * c6))))
-        query.remainder += total
-        query.needs_float64 |= largest > self.max_z_squared
+    cdef inline double finish(self, const Query *query) noexcept nogil:
+        if query.overflows or query.largest > self.max_z_squared:
+            return self.sum_in_float64(query)
+        return exp(query.exponent) * (query.linear + query.remainder / 720)
 
     cdef double sum_in_float64(self, const Query *query) noexcept nogil:
         """The plain kernel sum, for queries too far from the centre for the series."""
