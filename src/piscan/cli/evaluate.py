@@ -43,8 +43,8 @@ def _image_path(text: str) -> Path:
 
 def execute(args: argparse.Namespace) -> None:
     paths = class_files(args)
-    if args.model and args.recipe:
-        raise UsageError("--model is already fitted, so it does not go with --recipe")
+    if args.model and (args.recipe or args.search):
+        raise UsageError("--model is already fitted, so it does not go with --recipe or --search")
     model_file = model_path(args.model) if args.model else None
     refuse_overwriting([*paths.values(), model_file], [args.json, args.roc])
     with ExitStack() as outputs:  # opened first, so that a bad path does not waste a long run

@@ -8,6 +8,7 @@ from piscan.errors import UsageError
 from piscan.files import refuse_overwriting
 from piscan.resources import cpu_budget
 from piscan.scoring.model import save_model
+from piscan.training import search
 from piscan.training.labelled import Label, read_labelled
 from piscan.training.recipes import RECIPES, Recipe
 
@@ -42,6 +43,11 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument("--recipe", choices=RECIPES, help="how to fit (default: default)")
     parser.add_argument(
+        "--search",
+        action="store_true",
+        help="choose the paper recipe's members and votes anew, from 150 candidates per layer",
+    )
+    parser.add_argument(
         "--seed", type=_seed, default=0, metavar="N", help="decides the folds (default: 0)"
     )
     add_threads(parser)
@@ -63,4 +69,8 @@ def class_files(args: argparse.Namespace) -> dict[Label, str]:
 
 
 def chosen_recipe(args: argparse.Namespace) -> Recipe:
-    return RECIPES[args.recipe or "default"]
+    if not args.search:
+        return RECIPES[args.recipe or "default"]
+    if args.recipe not in (None, "paper"):
+        raise UsageError("--search goes only with --recipe paper")
+    return search.fit

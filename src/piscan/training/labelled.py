@@ -39,6 +39,13 @@ class Task:
     sequences: Sequences
     truth: np.ndarray  # true for the layer's positive class
 
+    def sample(self, per_class: int, seed: int) -> "Task":
+        """At most this many sequences of each class, no two of one family."""
+        founders = np.random.default_rng(seed).permutation(_families(self.sequences)[0])
+        positive = self.truth[founders]
+        chosen = np.sort([*founders[positive][:per_class], *founders[~positive][:per_class]])
+        return Task(self.sequences.take(chosen), self.truth[chosen])
+
 
 @dataclass(frozen=True)
 class Labelled:

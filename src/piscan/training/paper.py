@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import SVC
@@ -9,6 +10,7 @@ from sklearn.svm import SVC
 from piscan.pseknc import Composition
 from piscan.scoring.model import Model
 from piscan.scoring.rbf import RbfLayer, RbfMember, Setting, Support
+from piscan.sequences import Sequences
 from piscan.training.labelled import Labelled, Task, splits
 from piscan.training.parallel import run_all
 
@@ -41,11 +43,10 @@ def fit_layer(task: Task, votes: Votes, seed: int, threads: int) -> RbfLayer:
 
 
 def fit_member(task: Task, seed: int, setting: Setting) -> RbfMember:
-    vectors = setting.composition.vectors(task.sequences)
     machine = SVC(C=setting.cost, gamma=setting.gamma)
     folds = splits(task.sequences, task.truth, seed)
     calibrated = CalibratedClassifierCV(machine, cv=folds, ensemble=False)
-    calibrated.fit(sparse.csr_array(vectors) if setting.composition.k > 4 else vectors, task.truth)
+    calibrated.fit(feature_matrix(setting.composition, task.sequences), task.truth)
     (fitted,) = calibrated.calibrated_classifiers_
     machine, (platt,) = fitted.estimator, fitted.calibrators
     return RbfMember(
@@ -56,3 +57,11 @@ def fit_member(task: Task, seed: int, setting: Setting) -> RbfMember:
         -float(platt.a_),
         -float(platt.b_),
     )
+
+
+def feature_matrix(composition: Composition, sequences: Sequences) -> np.ndarray | sparse.csr_array:
+    """PseKNC vectors. From K=5 they are nearly all zeros, and never dense all at once."""
+    if composition.k < 5:
+        return composition.vectors(sequences)
+    blocks = np.array_split(np.arange(len(sequences)), len(sequences) // 500 + 1)
+    return sparse.vstack([sparse.csr_array(composition.vectors(sequences.take(b))) for b in blocks])
