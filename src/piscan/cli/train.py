@@ -2,9 +2,11 @@
 
 import argparse
 import logging
+import os
+from pathlib import Path
 
 from piscan.cli.options import add_threads
-from piscan.errors import UsageError
+from piscan.errors import PiscanError, UsageError
 from piscan.files import refuse_overwriting
 from piscan.resources import cpu_budget
 from piscan.scoring.model import save_model
@@ -31,6 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     paths, recipe = class_files(args), chosen_recipe(args)
     refuse_overwriting(paths.values(), [args.output])
+    output = Path(args.output)
+    # Found only when saving, this would waste a long run.
+    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise PiscanError(f"{output}: cannot write a file there")
     labelled = read_labelled(paths)
     save_model(recipe(labelled, args.seed, cpu_budget(args.threads)), args.output)
     log.info(f"trained on {len(labelled.labels):,} sequences; wrote {args.output}")

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 FOLDS = 5
 FAMILY_PREFIX = 16  # sequences that share this many 5' bases are variants of one RNA
 MIN_FAMILIES = 20  # per class: enough for folds inside folds
-MAX_RECORDS = 200_000  # per file
+MAX_RECORDS = 100_000  # per file
 
 Split = tuple[np.ndarray, np.ndarray]  # the indices to train on, and those held out
 
@@ -39,12 +39,15 @@ class Task:
     sequences: Sequences
     truth: np.ndarray  # true for the layer's positive class
 
+    def take(self, which: np.ndarray) -> "Task":
+        return Task(self.sequences.take(which), self.truth[which])
+
     def sample(self, per_class: int, seed: int) -> "Task":
         """At most this many sequences of each class, no two of one family."""
         founders = np.random.default_rng(seed).permutation(_families(self.sequences)[0])
         positive = self.truth[founders]
         chosen = np.sort([*founders[positive][:per_class], *founders[~positive][:per_class]])
-        return Task(self.sequences.take(chosen), self.truth[chosen])
+        return self.take(chosen)
 
 
 @dataclass(frozen=True)

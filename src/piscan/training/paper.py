@@ -2,17 +2,12 @@
 
 from functools import partial
 
-import numpy as np
-from scipy import sparse
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.svm import SVC
-
 from piscan.pseknc import Composition
 from piscan.scoring.model import Model
-from piscan.scoring.rbf import RbfLayer, RbfMember, Setting, Support
-from piscan.sequences import Sequences
-from piscan.training.labelled import Labelled, Task, splits
+from piscan.scoring.rbf import RbfLayer, Setting
+from piscan.training.labelled import Labelled, Task
 from piscan.training.parallel import run_all
+from piscan.training.svm import fit_member
 
 Votes = dict[Setting, float]
 
@@ -40,28 +35,3 @@ def fit(labelled: Labelled, seed: int, threads: int) -> Model:
 def fit_layer(task: Task, votes: Votes, seed: int, threads: int) -> RbfLayer:
     members = run_all(partial(fit_member, task, seed), list(votes), threads, "fitting", "members")
     return RbfLayer(tuple(members), tuple(votes.values()))
-
-
-def fit_member(task: Task, seed: int, setting: Setting) -> RbfMember:
-    machine = SVC(C=setting.cost, gamma=setting.gamma)
-    folds = splits(task.sequences, task.truth, seed)
-    calibrated = CalibratedClassifierCV(machine, cv=folds, ensemble=False)
-    calibrated.fit(feature_matrix(setting.composition, task.sequences), task.truth)
-    (fitted,) = calibrated.calibrated_classifiers_
-    machine, (platt,) = fitted.estimator, fitted.calibrators
-    return RbfMember(
-        setting,
-        Support.of(task.sequences.take(machine.support_), setting.composition),
-        sparse.csr_array(machine.dual_coef_).toarray()[0],
-        float(machine.intercept_[0]),
-        -float(platt.a_),
-        -float(platt.b_),
-    )
-
-
-def feature_matrix(composition: Composition, sequences: Sequences) -> np.ndarray | sparse.csr_array:
-    """PseKNC vectors. From K=5 they are nearly all zeros, and never dense all at once."""
-    if composition.k < 5:
-        return composition.vectors(sequences)
-    blocks = np.array_split(np.arange(len(sequences)), len(sequences) // 500 + 1)
-    return sparse.vstack([sparse.csr_array(composition.vectors(sequences.take(b))) for b in blocks])

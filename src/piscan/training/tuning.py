@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from piscan.pseknc import Composition
 from piscan.scoring.rbf import Setting
 from piscan.training.labelled import Split, Task
-from piscan.training.paper import feature_matrix
+from piscan.training.svm import feature_matrix, platt
 
 LOG_COSTS = range(-5, 16, 2)
 LOG_GAMMAS = range(-15, 4, 2)
@@ -58,11 +58,11 @@ def tune(task: Task, folds: list[Split], composition: Composition) -> Candidate:
             if mean_auc(trial) > mean_auc(best) + MIN_GAIN:
                 point, best = untried[0], trial
 
-    pooled = np.empty((len(task.truth), 1))
-    pooled[np.concatenate([held for _, held in folds]), 0] = np.concatenate(best)
-    platt = LogisticRegression(C=1e4).fit(pooled, task.truth)
+    pooled = np.empty(len(task.truth))
+    pooled[np.concatenate([held for _, held in folds])] = np.concatenate(best)
+    slope, offset = platt(pooled, task.truth)
     setting = Setting(composition, 2.0 ** point[0], 2.0 ** point[1])
-    return Candidate(setting, platt.predict_proba(pooled)[:, 1])
+    return Candidate(setting, expit(slope * pooled + offset))
 
 
 def _start(mean_distance: float) -> Point:
