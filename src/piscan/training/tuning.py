@@ -18,7 +18,8 @@ from piscan.training.svm import feature_matrix, platt
 LOG_COSTS = range(-5, 16, 2)
 LOG_GAMMAS = range(-15, 4, 2)
 # Good settings lie along a ridge of constant C × γ, so the walk goes across it and along it.
-STEPS = ((-2, 0), (2, 0), (-2, 2), (2, -2))
+# The long step gets it off the plateau where C is so high that it no longer matters.
+STEPS = ((-2, 0), (2, 0), (-2, 2), (2, -2), (-4, 0))
 MIN_GAIN = 0.001  # in AUC
 TRIAL_FOLDS = 2  # a neighbour that is behind after these gets no more
 
