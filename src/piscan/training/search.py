@@ -83,6 +83,6 @@ def best_votes(wrong: np.ndarray) -> np.ndarray:
 
     def loss(votes: np.ndarray) -> tuple[int, float]:
         fused = votes @ wrong
-        return np.count_nonzero(fused > 0.5), fused @ fused
+        return int(np.count_nonzero(fused > 0.5)), fused @ fused
 
     return min((np.bincount(b, minlength=len(wrong)) / VOTE_STEPS for b in ballots), key=loss)
