@@ -33,3 +33,13 @@ class Calls(NamedTuple):
     score: NDArray[np.float32]
     probability: NDArray[np.float32]
     function_score: NDArray[np.float32]
+
+    @classmethod
+    def blank(cls, size: int) -> "Calls":
+        """Unscored, with no values."""
+        codes = (np.full(size, UNSCORED, np.uint8), np.zeros(size, np.uint8))
+        return cls(*codes, *np.full((3, size), np.nan, np.float32))
+
+    def put(self, where: np.ndarray, calls: "Calls") -> None:
+        for column, values in zip(self, calls, strict=True):
+            column[where] = values  # type: ignore[index]

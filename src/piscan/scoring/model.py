@@ -14,7 +14,7 @@ from piscan.scoring.rbf import RbfLayer
 from piscan.sequences import Sequences
 
 FORMAT, VERSION = "piscan piRNA model", 1
-PRETRAINED_FOLDER = Path(piscan.models.__file__).parent
+PRETRAINED_FOLDER = Path(piscan.models.__file__).parent  # type: ignore[attr-defined]
 PRETRAINED = {"default": "paper.npz", "paper": "paper.npz"}
 LAYER_KINDS = {RbfLayer.kind: RbfLayer}
 

@@ -1,0 +1,1 @@
+"""From reads to distinct sequences in output order, within a memory budget."""

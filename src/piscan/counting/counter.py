@@ -1,0 +1,94 @@
+"""Counts distinct sequences: in memory while they fit, and by partitions on disk past that."""
+
+import threading
+from collections.abc import Callable
+
+from piscan._records import Records
+from piscan.counting._tables import SequenceTable
+from piscan.counting.repeats import Repeats
+from piscan.counting.spill import Spill
+from piscan.files import StrPath
+from piscan.parallel import Turn, for_each
+
+PARTITIONS = 256
+MAX_SHARDS = 16
+SORT_BYTES_PER_ROW = 72  # the arrays that put a table's rows in order
+
+
+class SequenceCounter:
+    """Threads work on different shards at once. Each shard takes the chunks in input order."""
+
+    def __init__(self, threads: int, memory: int, folder: StrPath | None) -> None:
+        shards = 1 << (min(max(threads // 2, 1), MAX_SHARDS).bit_length() - 1)
+        self.threads, self.memory = threads, memory
+        self.tables = [SequenceTable() for _ in range(shards)]
+        self.repeats = Repeats(shards, memory // 2, folder)
+        self.spill = Spill(folder)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(table.nbytes for table in self.tables)
+
+    def add(self, records: Records, turn: Turn) -> None:
+        for shard, part in enumerate(records.split(len(self.tables))):
+            with turn(("repeats", shard)):
+                reads = self.repeats.drop(shard, part)
+            with turn(("count", shard)):
+                self._count(shard, reads)
+
+    def finish(self) -> None:
+        """Settle the repeats that could not be checked as they came."""
+        self.repeats.seen.clear()
+        counting = threading.Lock()
+
+        def correct(number: int, _turn: Turn) -> None:
+            for records in self.repeats.corrections(number, self.repeats.memory // self.threads):
+                with counting:
+                    for shard, part in enumerate(records.split(len(self.tables))):
+                        self._count(shard, part)
+
+        if self.repeats.unchecked:
+            for_each(self.repeats.unchecked.bins(), correct, self.threads)
+            self.repeats.unchecked.close()
+        if self.spill:
+            for_each(range(len(self.tables)), lambda shard, _: self._flush(shard), self.threads)
+
+    def take_records(self) -> Records:
+        """Every distinct sequence, if nothing was spilled."""
+        records = Records.join([table.records() for table in self.tables])
+        self.tables.clear()
+        return records
+
+    def for_each_partition(self, work: Callable[[Records, float, Turn], object]) -> None:
+        """After a spill: call work(records, share, turn) on random shares of the sequences."""
+        room = self.memory // self.threads // 3
+        rounds = {n: self.spill.nbytes(n) // room + 1 for n in self.spill.bins()}
+
+        def gather(item: tuple[int, int], turn: Turn) -> None:
+            number, this_round = item
+            table = SequenceTable()
+            for records in self.spill.read(number):
+                if rounds[number] > 1:
+                    records = records[records.hashes() // PARTITIONS % rounds[number] == this_round]
+                table.add(records)
+            work(table.records(), 1 / len(rounds) / rounds[number], turn)
+
+        for_each(((n, i) for n in rounds for i in range(rounds[n])), gather, self.threads)
+        self.spill.close()
+
+    def close(self) -> None:
+        self.spill.close()
+        self.repeats.unchecked.close()
+
+    def _count(self, shard: int, records: Records) -> None:
+        table = self.tables[shard]
+        table.add(records)
+        tracking = self.repeats.memory if self.repeats.is_tracking else 0
+        if table.nbytes + SORT_BYTES_PER_ROW * table.size > (self.memory - tracking) / len(
+            self.tables
+        ):
+            self._flush(shard)
+
+    def _flush(self, shard: int) -> None:
+        self.spill.add(self.tables[shard].records().split(PARTITIONS))
+        self.tables[shard] = SequenceTable()

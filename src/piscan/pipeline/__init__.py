@@ -1,0 +1,1 @@
+"""The scan from end to end."""

@@ -1,0 +1,54 @@
+"""The lanes of one library, read one after another, once or twice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from piscan._records import Records
+from piscan.counting.spill import Scratch
+from piscan.errors import PiscanError, UsageError
+from piscan.files import STANDARD_STREAM, StrPath
+from piscan.parallel import Turn
+from piscan.pipeline.settings import Settings
+from piscan.progress import progress
+from piscan.reads.reader import Lane, open_reads
+from piscan.reads.source import Source
+
+
+class Inputs:
+    def __init__(
+        self, sources: Sequence[StrPath | Source], settings: Settings, twice: bool
+    ) -> None:
+        if list(sources).count(STANDARD_STREAM) > 1:
+            raise UsageError("standard input can be read only once")
+        self.sources = [Source.of(source) for source in sources]
+        self.settings = settings
+        self.lanes: list[Lane] = []
+        self.spools = {
+            number: Scratch(settings.tmp_dir)
+            for number, source in enumerate(self.sources)
+            if not source.can_be_read_twice() and twice
+        }
+
+    def for_each(self, task: str, consume: Callable[[Records, Turn], object], threads: int) -> None:
+        def consume_and_report(records: Records, turn: Turn) -> None:
+            consume(records, turn)
+            with turn("progress"):
+                advance(len(records))
+
+        earlier, self.lanes = self.lanes, []
+        with progress(task, "reads") as advance:
+            for number, source in enumerate(self.sources):
+                known, spool = earlier[number] if earlier else None, self.spools.get(number)
+                if known and spool:
+                    source = replace(source, stream=spool.file)
+                start = self.lanes[-1].end_position if self.lanes else 0
+                copy = spool.append if spool and not known else None
+                with open_reads(source, self.settings, start, copy, known) as reader:
+                    reader.for_each(consume_and_report, threads)
+                if known and reader.lane != known:
+                    raise PiscanError(f"{source.name}: the file changed while it was being read")
+                self.lanes.append(reader.lane)
+
+    def close(self) -> None:
+        for spool in self.spools.values():
+            spool.close()

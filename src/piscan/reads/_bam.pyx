@@ -1,0 +1,245 @@
+"""Inflated BAM, in the two steps that _text.pyx describes."""
+
+import numpy as np
+
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcpy
+
+from piscan._records cimport Record, Records, end_of, hash_bytes, name_of, prefetch
+
+from piscan.reads.faults import MAX_HEADER_BYTES, MAX_RECORD_BYTES, TOO_LARGE, BadInput, bad_record
+
+cdef enum:
+    PAIRED = 0x1
+    UNMAPPED = 0x4
+    REVERSE = 0x10
+    FIRST_MATE = 0x40
+    LAST_MATE = 0x80
+    SECONDARY = 0x100
+    SUPPLEMENTARY = 0x800
+
+cdef enum:
+    HARD_CLIP = 5
+
+cdef packed struct Alignment:  # then its name, CIGAR, bases, qualities and tags
+    uint32_t size
+    int32_t reference, start
+    uint8_t name_size, mapping_quality
+    uint16_t bin, cigar_size, flag
+    uint32_t length
+    int32_t mate_reference, mate_start, template_length
+
+cdef struct Tags:
+    int64_t hits  # NH, or 0
+    int64_t share  # ShortStack's XW, or -1
+    uint64_t read_group  # a hash of RG
+
+cdef enum:  # in the order of KINDS
+    ALIGNED
+    HARD_CLIPPED
+    OTHER_ALIGNMENT
+    SECOND_MATE
+    NO_SEQUENCE
+    N_KINDS
+
+KINDS = ("aligned", "hard_clipped", "secondary_or_supplementary", "second_mate", "no_sequence")
+
+# The two letters that a byte stands for, as stored and as their reverse complement.
+STORED, COMPLEMENT = b"=ACMGRSVTWYHKDBN", b"=TGKCYSBAWRDMHVN"
+cdef uint8_t[512] FORWARD = [STORED[i // 2 >> (0 if i % 2 else 4) & 15] for i in range(512)]
+cdef uint8_t[512] BACKWARD = [COMPLEMENT[i // 2 >> (4 if i % 2 else 0) & 15] for i in range(512)]
+cdef uint8_t[256] VALUE_SIZES = [
+    dict(A=1, c=1, C=1, s=2, S=2, i=4, I=4, f=4, d=8).get(chr(i), 0) for i in range(256)
+]
+
+
+cdef inline uint32_t load32(const uint8_t *data) noexcept nogil:
+    cdef uint32_t word
+    memcpy(&word, data, 4)
+    return word
+
+
+cdef inline int64_t integer_value(uint8_t type, const uint8_t *value) noexcept nogil:
+    """-1 if the tag holds something else."""
+    if type == c"c" or type == c"C":
+        return <int8_t>value[0] if type == c"c" else <int64_t>value[0]
+    if type == c"s" or type == c"S":
+        return value[0] | (<int8_t>value[1] if type == c"s" else <int16_t>value[1]) * 256
+    if type == c"i" or type == c"I":
+        return <int32_t>load32(value) if type == c"i" else <int64_t>load32(value)
+    return -1
+
+
+cdef inline bint read_tags(const uint8_t *at, const uint8_t *end, Tags *tags) noexcept nogil:
+    """Whether they are well formed."""
+    cdef const uint8_t *value
+    cdef int64_t size
+    tags[0] = Tags(0, -1, 0)
+    while end - at >= 4:
+        value, size = at + 3, VALUE_SIZES[at[2]]
+        if at[2] == c"Z" or at[2] == c"H":
+            if memchr(value, 0, end - value) == NULL:
+                return False
+            size = <uint8_t *>memchr(value, 0, end - value) - value + 1
+        elif at[2] == c"B" and end - value >= 5:
+            size = 5 + <int64_t>VALUE_SIZES[value[0]] * load32(value + 1)
+        if not 0 < size <= end - value:
+            return False
+        if at[0] == c"N" and at[1] == c"H":
+            tags.hits = integer_value(at[2], value)
+        elif at[0] == c"X" and at[1] == c"W":
+            tags.share = integer_value(at[2], value)
+        elif at[0] == c"R" and at[1] == c"G":
+            tags.read_group = hash_bytes(value, size, 0)
+        at = value + size
+    return at == end
+
+
+cdef inline bint is_shortstack_name(const uint8_t *name, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(length - 2):
+        if name[i] == c"_" and name[i + 1] == c"C" and name[i + 2] == c"d":
+            return True
+    return False
+
+
+cdef inline void write_bases(
+    const uint8_t *packed, Py_ssize_t length, bint reverse, uint8_t *to
+) noexcept nogil:
+    """An odd length also overwrites one neighbouring byte."""
+    cdef Py_ssize_t i
+    if reverse:
+        for i in range((length + 1) // 2):
+            memcpy(to + length - 2 - 2 * i, BACKWARD + 2 * packed[i], 2)
+    else:
+        for i in range((length + 1) // 2):
+            memcpy(to + 2 * i, FORWARD + 2 * packed[i], 2)
+
+
+cdef inline bint is_hard_clipped(const uint8_t *cigar, Py_ssize_t size) noexcept nogil:
+    return size and (cigar[0] & 15 == HARD_CLIP or cigar[4 * size - 4] & 15 == HARD_CLIP)
+
+
+cdef class BamParser:
+    cdef uint64_t lane
+    cdef bint use_shares
+    cdef bytes carry
+    cdef int64_t header_bytes, to_skip, references_left
+    cdef readonly Py_ssize_t records
+
+    def __init__(self, lane, use_shares):
+        self.lane, self.use_shares = lane, use_shares
+        self.carry = b""
+        self.to_skip, self.references_left = 4, -2  # the magic, then two lengths to read first
+
+    cdef Py_ssize_t skip_header(self, const uint8_t *data, Py_ssize_t size) except -1:
+        """Return how many of these bytes belong to the header. None of it is kept."""
+        cdef Py_ssize_t used = 0, step
+        cdef int64_t value
+        while True:
+            step = min(self.to_skip, size - used)
+            used += step
+            self.to_skip -= step
+            if self.to_skip or not self.references_left or size - used < 4:
+                return used
+            value = load32(data + used)
+            used += 4
+            if self.references_left == -2:
+                self.to_skip, self.references_left = value, -1
+            elif self.references_left == -1:
+                self.references_left = value
+            else:
+                self.to_skip, self.references_left = value + 4, self.references_left - 1
+            self.header_bytes += 4 + self.to_skip
+            if self.header_bytes + 8 * self.references_left > MAX_HEADER_BYTES:
+                raise BadInput("the BAM header is damaged, or larger than the limit of 1 GiB")
+
+    def frame(self, block, bint final):
+        cdef bytes data = self.carry + block
+        cdef const uint8_t *text = data
+        cdef Py_ssize_t size = len(data), start = self.skip_header(text, size)
+        cdef Py_ssize_t used = start, found = 0, limit = MAX_RECORD_BYTES, record_size = 36
+        cdef bint in_header = self.to_skip or self.references_left
+        with nogil:
+            while not in_header and size - used >= 4:
+                prefetch(text + used + 1024)
+                record_size = 4 + <Py_ssize_t>load32(text + used)
+                if not <Py_ssize_t>sizeof(Alignment) <= record_size <= min(limit, size - used):
+                    break
+                used += record_size
+                found += 1
+        if not <Py_ssize_t>sizeof(Alignment) <= record_size <= limit:
+            raise bad_record(self.records + found, f"it is damaged, or {TOO_LARGE}")
+        if final and in_header:
+            raise BadInput("the file ends in the middle of its header")
+        if final and used < size:
+            raise bad_record(self.records + found, "the file ends in the middle of this record")
+        frame = data, start, found, self.records
+        self.carry = data[used:]
+        self.records += found
+        return frame
+
+    def extract(self, frame):
+        cdef bytes data
+        cdef Py_ssize_t start, size, first, i, kept = 0
+        data, start, size, first = frame
+        cdef uint8_t[::1] memory = np.empty(len(data) + 2, np.uint8)
+        cdef uint64_t[::1] addresses = np.empty(size, np.uint64)
+        cdef int64_t[::1] kinds = np.zeros(N_KINDS, np.int64)
+        cdef const uint8_t *at = <const uint8_t *>data + start
+        cdef Record *record = <Record *>&memory[0]
+        cdef int outcome = 0
+        with nogil:
+            for i in range(size):
+                outcome = self.extract_one(<Alignment *>at, record, &kinds[0])
+                if outcome < 0:
+                    break
+                if outcome:
+                    record.position = first + i
+                    addresses[kept] = <uint64_t>record
+                    record = <Record *>end_of(record)
+                    kept += 1
+                at += 4 + load32(at)
+        if outcome < 0:
+            raise bad_record(first + i, "its fields do not add up to its size")
+        return Records(addresses[:kept], memory), dict(zip(KINDS, kinds))
+
+    cdef inline int extract_one(
+        self, const Alignment *alignment, Record *record, int64_t *kinds
+    ) noexcept nogil:
+        """1 if a read was written, 0 if this record is none, -1 if it is damaged."""
+        cdef const uint8_t *name = <uint8_t *>alignment + sizeof(Alignment)
+        cdef const uint8_t *cigar = name + alignment.name_size
+        cdef const uint8_t *packed = cigar + 4 * alignment.cigar_size
+        cdef const uint8_t *end = <uint8_t *>alignment + 4 + alignment.size
+        cdef int64_t length = alignment.length, name_length = alignment.name_size - 1
+        cdef int flag = alignment.flag
+        cdef Tags tags
+        if name_length < 0 or (length + 1) // 2 + length > end - packed:
+            return -1
+        if not read_tags(packed + (length + 1) // 2 + length, end, &tags):
+            return -1
+
+        cdef bint has_share = (
+            tags.share >= 0 and self.use_shares and is_shortstack_name(name, name_length)
+        )
+        if (tags.share == 0) if has_share else (flag & (SECONDARY | SUPPLEMENTARY) != 0):
+            kinds[OTHER_ALIGNMENT] += 1
+            return 0
+        if flag & (PAIRED | FIRST_MATE | LAST_MATE) == PAIRED | LAST_MATE:
+            kinds[SECOND_MATE] += 1
+            return 0
+        if length == 0:
+            kinds[NO_SEQUENCE] += 1
+            return 0
+        kinds[ALIGNED] += not flag & UNMAPPED
+        kinds[HARD_CLIPPED] += is_hard_clipped(cigar, alignment.cigar_size)
+
+        if name_length == 1 and name[0] == c"*":
+            name_length = 0
+        write_bases(packed, length, flag & REVERSE, name_of(record) + name_length)
+        record[0] = Record(0, tags.share if has_share else 0, 0, 0, length, name_length)
+        memcpy(name_of(record), name, name_length)
+        if name_length and not (has_share or tags.hits == 1 or flag & UNMAPPED):
+            record.read_key = hash_bytes(name, name_length, self.lane ^ tags.read_group) | 1
+        return 1

@@ -1,0 +1,13 @@
+import numpy as np
+
+from piscan._records import Records
+
+class Adapter:
+    def __init__(self, sequence: str) -> None: ...
+    def starts(self, records: Records, found: np.ndarray) -> None: ...
+
+class Preparer:
+    def __init__(
+        self, adapter: str | None, cut_5: int, cut_3: int, marker: str | None, in_second_word: bool
+    ) -> None: ...
+    def prepare(self, records: Records, first_position: int) -> tuple[int, int]: ...

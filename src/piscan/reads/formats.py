@@ -1,0 +1,89 @@
+"""Tells an input's format from its first bytes, and pairs its blocks with their parser."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from piscan.files import StrPath
+from piscan.reads._bam import BamParser
+from piscan.reads._text import TextParser
+from piscan.reads.compression import Block, ready
+from piscan.reads.faults import BadInput
+
+HEAD_BYTES = 2**16
+MAX_TITLE_LINES = 3
+CALLS_HEADER = re.compile(rb"name\tsequence\tlength\tcount(\t\w+){6}(\tfirst_seen)?\s*$")
+SAM_LINE = re.compile(rb"@(HD|SQ|RG|PG)\t\w\w:|@CO\t|[^\t]*\t\d+\t[^\t]+\t\d+\t\d+(\t[^\t]+){5}")
+
+
+class Opened(NamedTuple):
+    format: str
+    parser: BamParser | TextParser
+    blocks: Iterator[Block]
+
+
+def open_format(
+    blocks: Iterator[Block],
+    cleanup: ExitStack,
+    *,
+    lane: int,
+    use_shares: bool,
+    reference: StrPath | None,
+    block_size: int,
+) -> Opened:
+    head = b""
+    while len(head) < HEAD_BYTES and (block := next(blocks, None)):
+        head += block()
+    if head.startswith(b"BAM\1"):
+        return Opened("BAM", BamParser(lane, use_shares), _rejoin(head, blocks, block_size))
+
+    head = head.removeprefix(codecs.BOM_UTF8)
+    if (is_cram := re.match(rb"CRAM[\1-\4]", head)) or SAM_LINE.match(head):
+        from piscan.reads.transcode import as_bam
+
+        name = "CRAM" if is_cram else "SAM"
+        bam = as_bam(name, _rejoin(head, blocks, block_size), reference, block_size)
+        return Opened(name, BamParser(lane, use_shares), cleanup.enter_context(bam))
+
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BadInput("this is UTF-16 text; save it as UTF-8")
+    if b"\r" in head[:HEAD_BYTES] and b"\n" not in head[:HEAD_BYTES]:
+        head, blocks = _with_newlines(ready(head)), (partial(_with_newlines, b) for b in blocks)
+    name, lines, start, columns = _text_format(head[:HEAD_BYTES])
+    return Opened(name, TextParser(name, lines, columns), _rejoin(head[start:], blocks, block_size))
+
+
+def _rejoin(head: bytes, blocks: Iterator[Block], size: int) -> Iterator[Block]:
+    return chain((ready(head[at : at + size]) for at in range(0, len(head), size)), blocks)
+
+
+def _with_newlines(block: Block) -> bytes:
+    return block().replace(b"\r", b"\n")
+
+
+def _text_format(head: bytes) -> tuple[str, int, int, int]:
+    """The format, the lines and bytes before its first record, and a calls table's columns."""
+    start, titles = 0, 0
+    for number, raw in enumerate(head.split(b"\n")):
+        line = raw.strip()
+        if CALLS_HEADER.match(line):
+            return "calls table", number + 1, start + len(raw) + 1, line.count(b"\t") + 1
+        if line.startswith(b"@") and not titles:  # or it is a FASTQ file that lost its start
+            return "FASTQ", number, start, 0
+        if line.startswith(b">"):
+            return "FASTA", number, start, 0
+        if line and len(re.findall(rb"[ACGTUN]", line.upper())) >= 0.7 * len(line):
+            return "list", number, start, 0
+        titles += bool(line) and not line.startswith((b"#", b";"))
+        if titles > MAX_TITLE_LINES or line.startswith(b"@") or b"\0" in line:
+            break
+        start += len(raw) + 1
+    if titles or len(head) == HEAD_BYTES:
+        raise BadInput(
+            "line 1: this is not how BAM, CRAM, SAM, FASTQ, FASTA or a list of reads starts"
+        )
+    return "list", 0, len(head), 0

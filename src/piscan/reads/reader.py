@@ -1,0 +1,143 @@
+"""Reads one input as chunks of trimmed reads, having learnt its ways from its first records."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+
+from piscan._records import Records
+from piscan.files import StrPath
+from piscan.parallel import Turn, any_time, for_each
+from piscan.reads._prepare import Preparer
+from piscan.reads.collapsed import NO_COUNT, Convention, find_convention
+from piscan.reads.compression import Block, open_blocks
+from piscan.reads.faults import BadInput, bad_record
+from piscan.reads.formats import open_format
+from piscan.reads.kits import Layout
+from piscan.reads.layout import choose_layout
+from piscan.reads.options import ReadOptions
+from piscan.reads.source import Source
+
+SAMPLE_READS = 10_000
+SAMPLE_BASES = 2_000_000
+SAMPLE_HEADERS = 1000
+MAX_READS = 2**62
+
+Parsed = tuple[Records, dict[str, int]]
+# A chunk still to be parsed, one parsed for the sample, or None for the end of the input.
+Chunk = Block | Parsed | None
+
+
+@dataclass
+class Lane:
+    """What is known of one input."""
+
+    name: str
+    format: str
+    layout: Layout
+    convention: Convention | None
+    first_position: int
+    end_position: int = 0
+    # "reads" and "with_adapter" go by counts; the kinds of BAM record go by records.
+    tally: Counter[str] = field(default_factory=Counter)
+
+
+@contextmanager
+def open_reads(
+    source: Source,
+    options: ReadOptions,
+    first_position: int = 0,
+    copy: Callable[[memoryview], object] | None = None,
+    known: Lane | None = None,
+) -> Iterator["Reader"]:
+    """`copy` gets every raw byte. `known` comes from an earlier pass over the same input."""
+    with open_blocks(source, options.chunk_bytes, copy) as blocks, ExitStack() as cleanup:
+        yield Reader(source.name, blocks, cleanup, options, first_position, known)
+
+
+class Reader:
+    def __init__(
+        self,
+        name: str,
+        blocks: Iterator[Block],
+        cleanup: ExitStack,
+        options: ReadOptions,
+        first_position: int,
+        known: Lane | None,
+    ) -> None:
+        self.options = options
+        format_name, self.parser, blocks = open_format(
+            blocks,
+            cleanup,
+            lane=first_position,
+            use_shares=options.counts != "none",
+            reference=options.reference,
+            block_size=options.chunk_bytes,
+        )
+        self.chunks: Iterator[Chunk] = chain(blocks, [None])
+        self.is_small = False  # all of it was parsed for the sample
+        if known or format_name == "calls table":
+            layout, convention = (known.layout, known.convention) if known else (Layout(), None)
+        else:
+            sample = self._take_sample()
+            convention = find_convention(sample[:SAMPLE_HEADERS].names(), options.counts)
+            layout = choose_layout(sample, options, name)
+        self.lane = Lane(name, format_name, layout, convention, first_position, first_position)
+        marker, in_second_word = convention[2:] if convention else (None, False)
+        self.preparer = Preparer(*layout, marker, in_second_word)
+
+    def for_each(self, consume: Callable[[Records, Turn], object], threads: int) -> None:
+        for_each(
+            self.chunks,
+            lambda chunk, turn: consume(self._reads(chunk, turn), turn),
+            1 if self.is_small else threads,
+        )
+
+    def __iter__(self) -> Iterator[Records]:
+        return (self._reads(chunk, any_time) for chunk in self.chunks)
+
+    def _take_sample(self) -> Records:
+        """The first reads, untouched. Which they are does not depend on the size of a chunk."""
+        parsed: list[Parsed] = []
+        reads = bases = 0
+        for chunk in self.chunks:
+            parsed.append(self._parse(chunk, any_time))
+            reads += len(parsed[-1][0])
+            bases += int(parsed[-1][0].lengths().sum())
+            self.is_small = chunk is None
+            if reads >= SAMPLE_READS or bases >= SAMPLE_BASES:
+                break
+        sample = Records.join([records for records, _ in parsed])[:SAMPLE_READS]
+        self.chunks = chain((parsed.pop(0) for _ in range(len(parsed))), self.chunks)
+        return sample[: int(sample.lengths().cumsum().searchsorted(SAMPLE_BASES)) + 1]
+
+    def _parse(self, chunk: Chunk, turn: Turn) -> Parsed:
+        data = chunk() if callable(chunk) else b""
+        with turn("frame"):
+            if isinstance(chunk, tuple):
+                return chunk
+            frame = self.parser.frame(data, chunk is None)
+        return self.parser.extract(frame)
+
+    def _reads(self, chunk: Chunk, turn: Turn) -> Records:
+        lane = self.lane
+        records, kinds = self._parse(chunk, turn)
+        with_adapter, uncounted = self.preparer.prepare(records, lane.first_position)
+        counts, positions = records.counts(), records.positions()
+        if uncounted >= 0 and self.options.counts == "auto":
+            problem = f"its name has no count, though most have; {NO_COUNT}"
+            raise bad_record(positions[uncounted] - lane.first_position, problem)
+        with turn("tally"):
+            if lane.tally["reads"] + counts.sum(dtype=float) > MAX_READS:
+                raise BadInput("the counts add up to more than 2^62 reads")
+            lane.tally.update(kinds, reads=int(counts.sum()), with_adapter=with_adapter)
+            lane.end_position = max(lane.end_position, int(positions.max(initial=-1)) + 1)
+        return records if counts.all() else records[counts > 0]
+
+
+def named_sequences(path: StrPath) -> Iterator[tuple[str, str]]:
+    """Each record's name and sequence as the file has them, in upper case with T for U."""
+    with open_reads(Source.of(path), ReadOptions(kit="none", counts="none")) as reader:
+        for records in reader:
+            yield from zip(records.names(), records.sequences(), strict=True)
