@@ -58,6 +58,15 @@ def test_bad_sheets_are_explained(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_optional_columns_are_empty_if_absent(tmp_path):
+    (tmp_path / "s.csv").write_text("Note,sample\nnew,a\n")
+    assert read_sheet(tmp_path / "s.csv", "sample", optional=["kit", "note"]).rows[0].cells == (
+        "a",
+        "",
+        "new",
+    )
+
+
 def test_a_damaged_workbook_is_explained(tmp_path):
     (tmp_path / "s.xlsx").write_text("sample\tpath\n")
     with pytest.raises(PiscanError, match=r"not an \.xlsx workbook"):

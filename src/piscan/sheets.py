@@ -37,7 +37,7 @@ class Sheet:
 
 def as_text(cell: str) -> str:
     """Keep a spreadsheet from taking `cell` for a formula. `from_text` undoes it."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    return f"'{cell}" if cell[:1] < "A" and _FORMULA.match(cell) else cell  # letters skip the regex
 
 
 def from_text(cell: str) -> str:

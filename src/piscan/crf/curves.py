@@ -1,6 +1,7 @@
 """From samples to each gene's two curves: normalisation, replicates and missing values."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 # What is added before taking logs, so that noise near zero does not look like a response.
 PSEUDOCOUNTS = {"counts": 5.0, "normalised": 1.0, "log2": 1e-6}
 MIN_REFERENCE_GENES = 20
+EVERY_GENE = slice(None)
 
 
 @dataclass(frozen=True)
@@ -24,36 +26,49 @@ class Curves:
 
     genes: list[str]
     samples: Samples
-    values: np.ndarray  # by sample and gene, normalised, on a linear scale; NaN where missing
+    values: np.ndarray  # by sample and gene, on a linear scale; NaN where missing
+    factors: np.ndarray  # by sample, what its values are divided by
     pseudocount: float
 
     @property
     def design(self) -> Design:
         return self.samples.design
 
+    def normalised(self, group: list[int], genes: int | slice = EVERY_GENE) -> np.ndarray:
+        return (self.values[group, genes].T / self.factors[group]).T
+
+    def logs(self, group: list[int], genes: int | slice = EVERY_GENE) -> np.ndarray:
+        return np.log2(self.normalised(group, genes) + self.pseudocount)
+
+    def over_replicates(self, measure: Callable[[list[int]], np.ndarray]) -> np.ndarray:
+        """The mean of the replicates that have a value; NaN where none has."""
+        means = np.empty((2, len(self.design.seconds), len(self.genes)))
+        for condition, time in np.ndindex(means.shape[:2]):
+            means[condition, time] = _mean(measure(self.samples.groups[condition][time]))
+        return means
+
     @cached_property
-    def means(self) -> np.ndarray:
-        """Over the replicates that have a value; NaN where none has."""
-        return np.array([[_mean(self.values[g]) for g in course] for course in self.samples.groups])
+    def levels(self) -> np.ndarray:
+        """Mean logs, which one wild replicate moves little. A gap is bridged: it is no response."""
+        levels = self.over_replicates(self.logs)
+        for course in levels:
+            _bridge_gaps(course, np.array(self.design.seconds))
+        return levels
 
     @cached_property
     def changes(self) -> np.ndarray:
-        """Log2 fold changes from the first time. A gap is bridged, so it adds no response."""
-        logs = np.log2(self.means + self.pseudocount)
-        for course in logs:
-            _bridge_gaps(course, np.array(self.design.seconds))
-        changes = logs - logs[:, :1]
+        """Log2 fold changes from the first time."""
+        changes = self.levels - self.levels[:, :1]
         if (unknown := np.isnan(changes)).any():  # a condition without any value
             changes = np.nan_to_num(np.where(unknown, changes[::-1], changes))
         return changes
 
-    @cached_property
     def standard_errors(self) -> np.ndarray:
         """Of each gene's changes, from the scatter of its replicates; 0 without replicates."""
         squares, freedom = np.zeros((2, len(self.genes)))
         groups = {tuple(group) for course in self.samples.groups for group in course}
         for group in sorted(groups):
-            logs = np.log2(self.values[list(group)] + self.pseudocount)
+            logs = self.logs(list(group))
             squares += np.nansum((logs - _mean(logs)) ** 2, axis=0)
             freedom += np.maximum(np.isfinite(logs).sum(axis=0) - 1, 0)
         replicates = 1 + freedom / len(groups)
@@ -64,14 +79,14 @@ def make_curves(
     path: StrPath, expression: Expression, samples: Samples, kind: str = "auto"
 ) -> Curves:
     """`kind` says what the values are: auto, counts, normalised or log2."""
-    values = expression.values.T
+    values = expression.values
+    factors = np.ones(len(values))
     if empty := [samples.names[place] for place in np.flatnonzero(~(values > 0).any(axis=1))]:
         raise PiscanError(f"{path}: no gene is expressed in {listing(empty)}; leave it out")
     if kind == "auto":
         kind = _recognise(path, values)
     if kind == "counts":
         factors = size_factors(values)
-        values = values / factors[:, None]
         how = f"counts, divided by size factors of {factors.min():.2f} to {factors.max():.2f}"
     elif kind == "log2":
         if np.nanmax(values) > 64:
@@ -80,18 +95,23 @@ def make_curves(
     else:
         how = "values taken as normalised already"
     log.info(f"{len(expression.genes):,} genes; {how}")
-    return Curves(expression.genes, samples, values, PSEUDOCOUNTS[kind])
+    return Curves(expression.genes, samples, values, factors, PSEUDOCOUNTS[kind])
 
 
 def size_factors(counts: np.ndarray) -> np.ndarray:
     """DESeq's median of ratios, or library totals where too few genes are in every sample."""
     everywhere = (counts > 0).all(axis=0)
     if everywhere.sum() >= MIN_REFERENCE_GENES:
-        logs = np.log(counts.compress(everywhere, axis=1))
-        logs -= logs.mean(axis=0)
-        return np.exp(np.median(logs, axis=1, overwrite_input=True))
+        typical = np.exp(sum(np.log(row[everywhere]) for row in counts) / len(counts))
+        return np.array([_geometric_median(row[everywhere] / typical) for row in counts])
     totals = np.nansum(counts, axis=1)
     return totals / np.exp(np.log(totals).mean())
+
+
+def _geometric_median(ratios: np.ndarray) -> float:
+    middle = len(ratios) // 2
+    ratios.partition(middle)  # several times as fast as np.median, which partitions at three places
+    return np.sqrt(ratios[: len(ratios) - middle].max() * ratios[middle])
 
 
 def _recognise(path: StrPath, values: np.ndarray) -> str:

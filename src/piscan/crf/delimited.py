@@ -1,102 +1,110 @@
-"""Genome-sized tables: find the header, check each row's length, and let pandas read the cells."""
+"""Genome-sized tables: finding the header, and reading the cells below it."""
 
 import csv
 import io
+import math
 import re
-import warnings
 import zlib
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import compress, islice
 
 import numpy as np
-import pandas as pd
 from xopen import xopen
 
+from piscan.crf._rows import read_plain_rows
 from piscan.errors import PiscanError
 from piscan.files import StrPath
 from piscan.sheets import MAX_HEADER_ROW, SEPARATORS, decode, from_text, is_workbook, worksheets
 
-MISSING = ["", "-", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
+LARGEST = 1e30
+SAMPLED_ROWS = 100
+MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
 _DECIMAL_COMMA = re.compile(r"-?(\d+,(\d\d?|\d{4,})|(0|\d{4,}),\d+)")  # 1,234 could be thousands
+_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _FILLER = b' \t,;"`'
 
 
 class Table:
-    """The rows below a header. Each has as many cells as the header does."""
+    """The rows below a header, the first of them on `line`."""
 
     def __init__(
         self, path: StrPath, header: list[str], rows: list[bytes], line: int, separator: str
     ) -> None:
-        self.path, self.separator = path, separator
-        filled = [place for place, row in enumerate(rows) if row.strip(_FILLER)]
-        if not filled:
+        self.path, self.rows, self.separator = path, rows, separator
+        self.lines = np.arange(len(rows)) + line
+        filled = islice((row for row in rows if row.strip(_FILLER)), SAMPLED_ROWS)
+        self.sample = [_trimmed(_split(row, separator)) for row in filled]
+        if not self.sample:
             raise PiscanError(f"{path}: no rows of data")
-        self.rows = [rows[place] for place in filled]
-        self.lines = np.array(filled) + line
-
-        sample = [_trimmed(_split(row, separator)) for row in self.rows[:MAX_HEADER_ROW]]
-        header = header or [""] * len(sample[0])
-        if sum(len(cells) == len(header) + 1 for cells in sample) > len(sample) / 2:
+        header = header or [""] * len(self.sample[0])
+        if sum(len(cells) == len(header) + 1 for cells in self.sample) > len(self.sample) / 2:
             header = ["", *header]  # R writes no heading above row names
         self.header = header
-        self._check_lengths()
-        commas = any(_DECIMAL_COMMA.fullmatch(cell) for cells in sample for cell in cells[1:])
-        self.decimal = "," if commas else "."
 
     def error(self, row: int, problem: str) -> PiscanError:
         return PiscanError(f"{self.path}: line {self.lines[row]}: {problem}")
 
     def read(self, text: list[int], numeric: list[int]) -> tuple[list[list[str]], np.ndarray]:
-        """Text columns, and a matrix of values that are NaN if missing and otherwise 0 or more."""
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # _numbers sorts it out
-                frame = pd.read_csv(
-                    io.BytesIO(b"\n".join(self.rows)),
-                    sep=self.separator,
-                    decimal=self.decimal,
-                    header=None,
-                    usecols=[*text, *numeric],
-                    dtype=dict.fromkeys(text, object),
-                    na_values=dict.fromkeys(numeric, MISSING),
-                    keep_default_na=False,
-                    skipinitialspace=True,
-                )
-        except pd.errors.ParserError:
-            frame = pd.DataFrame()
-        if len(frame) != len(self.rows):
-            row = next((i for i, row in enumerate(self.rows) if row.count(b'"') % 2), 0)
-            raise self.error(row, "a quotation mark is not closed")
-        values = np.empty((len(frame), len(numeric)), order="F")
-        for place, column in enumerate(numeric):
-            values[:, place] = self._numbers(frame[column], self.header[column])
-        return [[from_text(cell.strip()) for cell in frame[c].tolist()] for c in text], values
+        """Columns of text, and columns of numbers that are 0 or more, or NaN where missing.
 
-    def _check_lengths(self) -> None:
-        separator, width = self.separator.encode(), len(self.header)
-        for place, row in enumerate(self.rows):
-            if row.count(separator) != width - 1:
-                cells = _split(row, self.separator)
-                if len(cells) < width or len(_trimmed(cells)) > width:
-                    raise self.error(place, f"expected {width} cells, found {len(cells)}")
+        Empty rows are dropped, and `lines` with them, so call this once.
+        """
+        texts = [[""] * len(self.rows) for _ in text]
+        values = np.zeros((len(numeric), len(self.rows)))
+        decimal = self._decimal_mark(numeric)
+        others: Iterable[int] = range(len(self.rows))
+        if decimal == ".":
+            targets = np.full(len(self.header), len(numeric), np.intc)
+            targets[numeric], targets[text] = np.arange(len(numeric)), -1 - np.arange(len(text))
+            others = read_plain_rows(self.rows, self.separator.encode(), targets, texts, values)
+        kept = np.ones(len(self.rows), bool)
+        for row in others:
+            if not (cells := self._cells(row)):
+                kept[row] = False
+                continue
+            values[:, row] = [self._number(row, c, cells[c], decimal) for c in numeric]
+            for column, found in zip(text, texts, strict=True):
+                found[row] = cells[column]
+        if (too_large := (values > LARGEST).any(axis=0)).any():
+            raise self.error(int(too_large.argmax()), f"a value is above {LARGEST:g}")
+        if kept.all():
+            return texts, values
+        self.lines = self.lines[kept]
+        return [list(compress(found, kept)) for found in texts], values.compress(kept, axis=1)
 
-    def _numbers(self, column: pd.Series, heading: str) -> np.ndarray:
-        if column.dtype.kind in "iuf":
-            values = column.to_numpy()
-            wrong = (values < 0) | (values > 1e30)
-        else:
-            text = column.astype(object).fillna("").astype(str).str.strip()
-            # With decimal commas, a point can only mark thousands, and must not pass as a decimal.
-            swapped = text.str.translate({44: 46, 46: 44}) if self.decimal == "," else text
-            values = pd.to_numeric(swapped, errors="coerce").to_numpy(float)
-            wrong = ~((values >= 0) & (values <= 1e30) | text.isin(MISSING).to_numpy())
-        if wrong.any():
-            row = int(wrong.argmax())
-            hint = "give expression as counts or on a linear scale"
-            if not values[row] < 0:
-                hint = f"expected a plain number such as 1234{self.decimal}5, or NA"
-            raise self.error(row, f"column {heading!r} has {str(column.iloc[row])[:40]!r}; {hint}")
-        return values
+    def _cells(self, row: int) -> list[str]:
+        """One for each heading, or none if the row is empty."""
+        if not self.rows[row].strip(_FILLER):
+            return []
+        cells, width = _split(self.rows[row], self.separator), len(self.header)
+        if len(cells) < width or len(_trimmed(cells)) > width:
+            raise self.error(row, f"expected {width} cells, found {len(cells)}")
+        return cells
+
+    def _number(self, row: int, column: int, cell: str, decimal: str) -> float:
+        if cell.lower() in MISSING:
+            return math.nan
+        hint = f"expected a plain number such as 1234{decimal}5, or NA"
+        with suppress(ValueError):
+            # Beside decimal commas, a point marks thousands, and must not pass as a decimal.
+            value = float(cell if decimal == "." else cell.replace(".", "?").replace(",", "."))
+            if value >= 0:
+                return value
+            hint = "expression cannot be negative: give counts, or values on a linear scale"
+        raise self.error(row, f"column {self.header[column]!r} has {cell[:40]!r}; {hint}")
+
+    def _decimal_mark(self, numeric: list[int]) -> str:
+        rows = range(0, len(self.rows), 1 + len(self.rows) // SAMPLED_ROWS)
+        found = {cells[c]: row for row in rows if (cells := self._cells(row)) for c in numeric}
+        if any(map(_DECIMAL_COMMA.fullmatch, found)):
+            return ","
+        # Counts with points between the thousands look like this, and would pass for fractions.
+        long = [cell for cell in found if "." in cell or (cell.isdigit() and len(cell) > 3)]
+        if long and all(map(_GROUPED.fullmatch, long)) and any(map(str.isdigit, found)):
+            problem = f"is {long[0]} in thousands? Save the table without digit grouping"
+            raise self.error(found[long[0]], problem)
+        return "."
 
 
 def find_table(path: StrPath, fit: Callable[[list[str]], float]) -> Table:
@@ -139,15 +147,17 @@ def _readings(path: StrPath) -> Iterator[tuple[list[bytes], str]]:
             width = max(map(len, cells), default=0)
             yield [_join(row + [""] * (width - len(row))) for row in cells], "\t"
         return
-    decode(path, content)
+    if not content.isascii():
+        decode(path, content)
     rows = content.removeprefix(b"\xef\xbb\xbf").splitlines()
     for separator in SEPARATORS:
         yield rows, separator
 
 
 def _join(cells: list[str]) -> bytes:
-    quoted = ('"' + " ".join(cell.split()).replace('"', '""') + '"' for cell in cells)
-    return "\t".join(quoted).encode()
+    line = io.StringIO()
+    csv.writer(line, delimiter="\t", lineterminator="").writerow(" ".join(c.split()) for c in cells)
+    return line.getvalue().encode()
 
 
 def _split(row: bytes, separator: str) -> list[str]:

@@ -1,33 +1,18 @@
 """The sample sheet: which samples belong to each condition and time."""
 
 import logging
-import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from piscan.crf.times import SECONDS, TIME_HEADINGS, read_times
 from piscan.errors import PiscanError
 from piscan.files import StrPath
 from piscan.sheets import Row, fold, read_sheet
 
 log = logging.getLogger(__name__)
 
-SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "wk": 604_800}
-_SPELLINGS = {
-    "s": "s sec secs second seconds",
-    "min": "m min mins minute minutes",
-    "h": "h hr hrs hour hours hpi hai hpt hpf",
-    "d": "d day days dpi dai dpt dpf",
-    "wk": "w wk wks week weeks",
-}
-UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
-_TIME = re.compile(r"([a-z]*)[ _]?(-?(?:\d+[.,]?\d*|\.\d+)(?:e[+-]?\d\d?)?)[ _]?([a-z]*)\.?")
-
 SAMPLE_HEADINGS = ("sample", "sample_id", "sample_name", "file", "")
-TIME_HEADINGS = (
-    *("time", "timepoint", "time_point", "time point"),
-    *(form.format(word) for word in UNITS for form in ("time ({})", "time_{}")),
-    *(word for word in UNITS if len(word) > 2),
-)
 CONTROL_NAMES = {"control", "ctrl", "mock", "untreated", "uninfected", "vehicle"}
 TREATMENT_NAMES = {"treatment", "treated", "infected"}
 MAX_TIMES = 200
@@ -69,8 +54,14 @@ def read_samples(
         condition_column or "condition",
         time_column or TIME_HEADINGS,
     )
-    _check_rows(path, sheet.rows)
-    seconds, unit = _read_times(path, sheet.rows, sheet.headings[2])
+    for row in sheet.rows:
+        if not all(row.cells):
+            lacking = ("sample", "condition", "time")[row.cells.index("")]
+            raise PiscanError(f"{path}: line {row.line} has no {lacking}")
+    seconds, unit = read_times(
+        path, {row.line: row.cells[2] for row in sheet.rows}, sheet.headings[2]
+    )
+    _check_repeats(path, sheet.rows, seconds)
     spelling: dict[str, str] = {}
     members: dict[str, dict[float, list[str]]] = {}
     for row, time in zip(sheet.rows, seconds, strict=True):
@@ -98,6 +89,8 @@ def read_samples(
         f"treatment {conditions[0]!r}, control {conditions[1]!r}, "
         f"{len(names)} samples at {', '.join(design.time_names)}"
     )
+    if unused := [condition for condition in courses if condition not in conditions]:
+        log.info(f"{path}: conditions not used: {listing(unused)}")
     return Samples(design, names, groups)
 
 
@@ -107,54 +100,18 @@ def listing(names: Iterable[str], most: int = 6) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
-def _check_rows(path: StrPath, rows: list[Row]) -> None:
-    seen: dict[str, Row] = {}
-    for row in rows:
-        for column, cell in zip(("sample", "condition", "time"), row.cells, strict=True):
-            if not cell:
-                raise PiscanError(f"{path}: line {row.line} has no {column}")
-        name, condition, time = row.cells
-        first = seen.setdefault(name, row)
-        shared = fold(first.cells[1]) != fold(condition) and first.cells[2] == time
-        if first is not row and not shared:
-            raise PiscanError(f"{path}: sample {name!r} is on lines {first.line} and {row.line}")
-
-
-def _read_times(path: StrPath, rows: list[Row], heading: str) -> tuple[list[float], str]:
-    """Each row's time in seconds, and the smallest unit in use."""
-    words = re.findall("[a-z]+", fold(heading))
-    column_unit = next((UNITS[word] for word in words if word in UNITS), "")
-    times = []
-    for row in rows:
-        match = _TIME.fullmatch(fold(row.cells[2]))
-        word = match[3] or re.sub("^(time|tp|t)$", "", match[1]) if match else "?"
-        if not match or (word and word not in UNITS):
-            raise PiscanError(
-                f"{path}: line {row.line}: {row.cells[2]!r} is not a time like 6, 30min, 6h or 1d"
-            )
-        times.append((float(match[2].replace(",", ".")), UNITS.get(word, column_unit)))
-
-    explicit = [(value * SECONDS[unit], unit) for value, unit in times if value and unit]
-    smallest = min((unit for _, unit in explicit), key=SECONDS.__getitem__, default="")
-    latest = max((seconds for seconds, _ in explicit), default=0)
-    for row, (value, unit) in zip(rows, times, strict=True):
-        # Among times with units, a bare number is taken as hours only where nothing else fits.
-        if value and explicit and not unit:
-            if (
-                smallest in ("s", "min")
-                or value * SECONDS["h"] > latest
-                or _fits_days(value, explicit)
-            ):
+def _check_repeats(path: StrPath, rows: list[Row], seconds: list[float]) -> None:
+    """A sample may come twice only at the first time, once for each condition."""
+    start = min(seconds)
+    seen: dict[str, list[tuple[Row, float]]] = defaultdict(list)
+    for row, time in zip(rows, seconds, strict=True):
+        name, condition, _ = row.cells
+        for earlier, its_time in seen[name]:
+            if not time == its_time == start or fold(earlier.cells[1]) == fold(condition):
                 raise PiscanError(
-                    f"{path}: line {row.line}: give time {value:g} a unit, like the others"
+                    f"{path}: sample {name!r} is on lines {earlier.line} and {row.line}"
                 )
-            smallest = "h"
-    return [round(value * SECONDS[unit or "h"], 3) for value, unit in times], smallest
-
-
-def _fits_days(value: float, explicit: list[tuple[float, str]]) -> bool:
-    in_hours = any(unit == "h" for _, unit in explicit)
-    return not in_hours and value * SECONDS["d"] <= max(explicit)[0]
+        seen[name].append((row, time))
 
 
 def _choose_conditions(

@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
-from piscan.crf.path import LassoPath, fit_path, not_converged
+from piscan.crf.path import LassoPath, fit_path
 from piscan.crf.problem import Settings
-from piscan.crf.scores import log_probabilities
+from piscan.crf.scores import log_probabilities, not_converged
 from piscan.crf.selection import FOLDS, cross_validate, default_balance
 from piscan.errors import UsageError
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from piscan.crf.curves import Curves
+from piscan.crf.curves import EVERY_GENE, Curves
 from piscan.crf.design import Design, Samples
 
 Features = Iterator[tuple[str, np.ndarray]]  # one at a time, so that predicting holds only one
@@ -13,7 +13,7 @@ PAPER_OFFSET = 1e-6
 
 def paper_features(curves: Curves) -> Features:
     """x_ij = g_i(treatment) / g_j(control) for i >= j, where g is relative to the first time."""
-    levels = np.nan_to_num(curves.means) + PAPER_OFFSET
+    levels = np.nan_to_num(curves.over_replicates(curves.normalised)) + PAPER_OFFSET
     treatment, control = levels / levels[:, :1]
     for name, i, j in _ratios(curves):
         yield name, treatment[i] / control[j]
@@ -46,7 +46,7 @@ FEATURE_SETS: dict[str, Callable[[Curves], Features]] = {
 
 
 def feature_matrix(
-    curves: Curves, feature_set: str, genes: np.ndarray | slice = slice(None)
+    curves: Curves, feature_set: str, genes: np.ndarray | slice = EVERY_GENE
 ) -> tuple[list[str], np.ndarray]:
     """The features' names, and their values by gene and feature."""
     features = [(name, column[genes]) for name, column in FEATURE_SETS[feature_set](curves)]
@@ -55,7 +55,7 @@ def feature_matrix(
 
 def feature_names(design: Design, feature_set: str) -> list[str]:
     one_sample = Samples(design, [""], [[[0]] * len(design.seconds)] * 2)
-    return feature_matrix(Curves([""], one_sample, np.ones((1, 1)), 1), feature_set)[0]
+    return feature_matrix(Curves([""], one_sample, np.ones((1, 1)), np.ones(1), 1), feature_set)[0]
 
 
 def _ratios(curves: Curves) -> Iterator[tuple[str, int, int]]:

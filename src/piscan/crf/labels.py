@@ -1,6 +1,6 @@
 """Labels: suggesting them by a rule, and reading them back once the user has been over them."""
 
-import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from piscan.crf.curves import Curves
 from piscan.crf.design import Design
 from piscan.errors import PiscanError
 from piscan.files import StrPath
-from piscan.sheets import fold, read_sheet
+from piscan.sheets import Row, fold, read_sheet
 
 LABELS = (0, 1, 2)
 RULE_LABELLED = "rule-labelled"
@@ -22,6 +22,7 @@ class Labelled:
     genes: np.ndarray  # places in the table, ascending
     labels: np.ndarray
     by_rule: int  # how many are still marked as the rule's
+    stands_for: np.ndarray  # by label present, the genes that a labelled one represents
 
 
 def meanings(design: Design) -> list[str]:
@@ -34,7 +35,7 @@ def rule_labels(curves: Curves, fold_change: float) -> np.ndarray:
     peaks = np.abs(curves.changes).max(axis=1)
     alone = (peaks >= threshold) & (peaks[::-1] < np.minimum(threshold, peaks / 2))
     gap = np.abs(curves.changes[0] - curves.changes[1]).max(axis=0)
-    return (alone[0] + 2 * alone[1]) * (gap > STANDARD_ERRORS * curves.standard_errors)
+    return (alone[0] + 2 * alone[1]) * (gap > STANDARD_ERRORS * curves.standard_errors())
 
 
 def choose_varied(curves: Curves, labels: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
@@ -61,31 +62,49 @@ def _spread(points: np.ndarray, count: int, rng: np.random.Generator) -> list[in
 
 def read_labels(path: StrPath, genes: list[str]) -> Labelled:
     """A gene whose label is empty is left out."""
-    places = {gene: place for place, gene in enumerate(genes)}
-    folded: dict[str, list[int]] = {}
-    lines: dict[int, int] = {}
-    labels: dict[int, int] = {}
-    by_rule = 0
-    for row in read_sheet(path, ("gene", "gene_id", ""), "label", optional=["source"]).rows:
-        gene, label, source = row.cells
-        where = f"{path}: line {row.line}"
-        if not label:
-            continue
-        if not re.fullmatch(r"[012]([.,]0+)?", fold(label)):
-            raise PiscanError(f"{where}: gene {gene!r} has label {label!r}, not 0, 1 or 2")
-        if gene not in places and not folded:
-            for place, name in enumerate(genes):
-                folded.setdefault(fold(name), []).append(place)
-        found = [places[gene]] if gene in places else folded.get(fold(gene), [])
-        if len(found) != 1:
-            raise PiscanError(f"{where}: gene {gene!r} is not in the expression table")
-        if lines.setdefault(found[0], row.line) != row.line:
-            raise PiscanError(f"{where}: gene {gene!r} is also on line {lines[found[0]]}")
-        labels[found[0]] = int(label[0])
-        by_rule += fold(source) == RULE_LABELLED
-    values = list(labels.values())
-    if sum(values.count(label) > 1 for label in LABELS) < 2:
-        counts = ", ".join(f"{values.count(label)} with {label}" for label in LABELS)
+    sheet = read_sheet(path, ("gene", "gene_id", ""), "label", optional=("source", "stands_for"))
+    rows = [row for row in sheet.rows if row.cells[1]]
+    records = []
+    for place, row in sorted(_find_genes(path, rows, genes).items()):
+        gene, label, source, stands_for = row.cells
+        where = f"{path}: line {row.line}: gene {gene!r}"
+        if _whole(label) not in LABELS:
+            raise PiscanError(f"{where} has label {label!r}, not 0, 1 or 2")
+        if (represented := _whole(stands_for or "1")) < 1:
+            raise PiscanError(f"{where} has stands_for {stands_for!r}, not a whole number above 0")
+        records.append((place, _whole(label), fold(source) == RULE_LABELLED, represented))
+    places, labels, by_rule, weights = np.array(records, int).reshape(-1, 4).T
+    sizes = np.bincount(labels, minlength=len(LABELS))
+    if (sizes > 1).sum() < 2:
+        counts = ", ".join(f"{size} with {label}" for label, size in enumerate(sizes))
         raise PiscanError(f"{path}: needs two labels with two or more genes each, but has {counts}")
-    labelled, given = np.array(sorted(labels.items())).T
-    return Labelled(labelled, given, by_rule)
+    means = [weights[labels == label].mean() for label in np.flatnonzero(sizes)]
+    return Labelled(places, labels, by_rule.sum(), np.array(means))
+
+
+def _find_genes(path: StrPath, rows: list[Row], genes: list[str]) -> dict[int, Row]:
+    """Each row by its gene's place. Letter case counts only where it tells two genes apart."""
+    exact = {gene: place for place, gene in enumerate(genes)}
+    folded = defaultdict(list)
+    if any(row.cells[0] not in exact for row in rows):
+        for place, gene in enumerate(genes):
+            folded[fold(gene)].append(place)
+    found: dict[int, Row] = {}
+    for row in rows:
+        gene = row.cells[0]
+        where = f"{path}: line {row.line}: gene {gene!r}"
+        places = [exact[gene]] if gene in exact else folded[fold(gene)]
+        if len(places) != 1:
+            raise PiscanError(f"{where} is not in the expression table")
+        if (first := found.setdefault(places[0], row)) is not row:
+            raise PiscanError(f"{where} is also on line {first.line}")
+    return found
+
+
+def _whole(text: str) -> int:
+    """-1 for what is not a whole number."""
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        return -1
+    return int(value) if value.is_integer() and abs(value) < 1e9 else -1

@@ -46,10 +46,3 @@ def fit_path(
     solutions = SOLVERS[settings.solver](problem, (-negated).tolist())
     thetas, violations = (np.array(part)[places] for part in zip(*solutions, strict=True))
     return LassoPath(lams, *problem.coefficients(thetas), violations)
-
-
-def not_converged(lam: float, violation: float) -> str:
-    return (
-        f"the fit at lambda {lam:.4g} did not converge: its KKT violation is {violation:.2g} "
-        "times lambda. The newton solver on standardised features avoids this."
-    )

@@ -79,12 +79,13 @@ def _empty_curves(panel: Axes, curves: Curves) -> list[Line2D]:
 
 
 def _show_gene(panel: Axes, lines: list[Line2D], curves: Curves, gene: int) -> None:
-    logs = np.log2(curves.values[:, gene] + curves.pseudocount)
+    reach = 2.0
     for condition, course in enumerate(curves.samples.groups):
+        logs = np.concatenate([curves.logs(group, gene) for group in course])
+        dots = logs - curves.levels[condition, 0, gene]
         lines[2 * condition].set_ydata(curves.changes[condition, :, gene])
-        start = np.log2(curves.means[condition, 0, gene] + curves.pseudocount)
-        lines[2 * condition + 1].set_ydata(logs[np.concatenate(course)] - start)
-    reach = max(2, np.ceil(np.abs(curves.changes[..., gene]).max() + 0.3))
+        lines[2 * condition + 1].set_ydata(dots)
+        reach = np.nanmax(np.ceil(np.abs(dots) + 0.1), initial=reach)
     panel.set(ylim=(-reach, reach), yticks=[-reach, 0, reach])
 
 
@@ -122,7 +123,8 @@ def _draw_path(panel: Axes, training: "Training", row: int) -> None:
     panel.plot(lams, effects[:, effects.any(axis=0)], color="0.82", linewidth=0.7)
     if named:
         lines = panel.plot(lams, effects[:, named])
-        panel.legend(lines, [training.features[column] for column in named], loc="upper left")
+        names = [training.features[column] for column in named]
+        panel.legend(lines, names, loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2)
     label = training.model.labels[row + 1]
     panel.set_title(f"Coefficients of label {label}, {meanings(training.model.design)[label]}")
     panel.set_ylabel("log odds per standard deviation of the feature")

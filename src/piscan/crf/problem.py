@@ -27,6 +27,7 @@ class Settings:
     balance: float = 0.0  # 0 weighs every row alike, 1 every class
     solver: str = "newton"
     symmetric: bool = False  # no baseline: every class has coefficients, as in glmnet
+    stands_for: np.ndarray | float = 1.0  # by class, the genes that a row was drawn to represent
 
     def __post_init__(self) -> None:
         if not 0 <= self.balance <= 1:
@@ -34,7 +35,7 @@ class Settings:
 
     def class_weights(self, sizes: np.ndarray) -> np.ndarray:
         """The weight of a row in each class. The rows' weights average 1."""
-        weights = 1 / sizes**self.balance
+        weights = (sizes * self.stands_for) ** (1.0 - self.balance) / sizes
         return weights * sizes.sum() / (weights @ sizes)
 
 

@@ -24,3 +24,10 @@ def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 def precision_and_recall(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     correct = counts.diagonal()
     return share(correct, counts.sum(axis=0)), share(correct, counts.sum(axis=1))
+
+
+def not_converged(lam: float, violation: float) -> str:
+    return (
+        f"the fit at lambda {lam:.4g} did not converge: its KKT violation is {violation:.2g} "
+        "times lambda. The newton solver on standardised features avoids this."
+    )

@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from piscan.crf.delimited import Table, find_table, headless_table
 from piscan.crf.design import listing
@@ -23,11 +23,14 @@ DIFF_COLUMNS = ("test_id", "sample_1", "sample_2", "status", "value_1", "value_2
 READ_GROUP_COLUMNS = ("tracking_id", "condition", "replicate", "status", "fpkm")
 FAILED = ["FAIL", "HIDATA"]  # Cuffdiff writes a value beside these, but has not estimated one
 # Rows that are not genes: the summaries of htseq-count and STAR, and a spreadsheet's sum.
-_SUMMARY = re.compile(
-    "__.*|(N_)?(no_?feature|ambiguous)|too_low_aQual|not_aligned|alignment_not_unique"
-    "|N_unmapped|N_multimapping|(grand )?totals?",
-    re.IGNORECASE,
-)
+SUMMARIES = {
+    f"{prefix}{name}"
+    for prefix in ("", "__")
+    for name in ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
+}
+SUMMARIES |= {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}
+SUMMARIES |= {"Total", "TOTAL", "total", "Totals", "Grand Total"}
+_ALIGNERS_FILE = re.compile(r"/(accepted_hits|aligned\.[^/]*)\.[bs]am$")  # named by its folder
 _ADDED_ENDINGS = re.compile(
     r"(\.?aligned\.(sortedbycoord\.)?out|\.(sorted|markdup|dedup|htseq|counts?|fpkm"
     r"|[bs]am|cram|txt|tsv|tab|gz))+$"
@@ -37,7 +40,11 @@ _ADDED_ENDINGS = re.compile(
 @dataclass(frozen=True)
 class Expression:
     genes: list[str]
-    values: np.ndarray  # by gene and sample; NaN where missing
+    values: np.ndarray  # by sample and gene; NaN where missing
+
+    def only(self, genes: set[str]) -> "Expression":
+        kept = [gene in genes for gene in self.genes]
+        return Expression(list(compress(self.genes, kept)), self.values.compress(kept, axis=1))
 
 
 def read_expression(
@@ -81,7 +88,8 @@ def _columns(header: list[str], names: Sequence[str]) -> list[int] | None:
 
 def _stem(name: str) -> str:
     """A sample's name without the folder, endings and punctuation that programs add or change."""
-    dotted = re.sub(r"[\W_]+", ".", fold(name).rpartition("/")[2])
+    own = _ALIGNERS_FILE.sub("", fold(name)).rpartition("/")[2]
+    dotted = re.sub(r"[\W_]+", ".", own)
     return re.sub(r"^x(?=\d)", "", _ADDED_ENDINGS.sub("", dotted))
 
 
@@ -100,7 +108,7 @@ def _match(path: StrPath, samples: Sequence[str], names: Sequence[str]) -> list[
                 places[sample] = found[0]
     others = [name for place, name in enumerate(names) if place not in places.values() and name]
     if missing := [sample for sample in samples if sample not in places]:
-        rest = f"; not in the sheet: {listing(others)}" if others else ""
+        rest = f"; its other names are {listing(others)}" if others else ""
         raise PiscanError(f"{path}: lacks the sample sheet's {listing(missing)}{rest}")
     return [places[sample] for sample in samples]
 
@@ -122,56 +130,60 @@ def _read_matrix(table: Table, samples: Sequence[str], gene_column: str | None) 
         log.info(f"{table.path}: columns not used: {listing(unused)}")
     (genes, *status_columns), values = table.read([gene, *statuses], columns)
     for sample, status in zip(statuses.values(), status_columns, strict=True):
-        values[np.isin(status, FAILED), sample] = np.nan
-    return _without_summaries(table, genes, values)
+        values[sample, np.isin(status, FAILED)] = np.nan
+    return _only_genes(table, genes, values)
 
 
-def _without_summaries(table: Table, genes: list[str], values: np.ndarray) -> Expression:
-    summaries = [row for row, gene in enumerate(genes) if _SUMMARY.fullmatch(gene)]
-    distinct = set(genes)
+def _only_genes(table: Table, names: list[str], values: np.ndarray) -> Expression:
+    """Without the rows that are summaries, or notes: words with no value beside them."""
+    valueless = np.flatnonzero(np.isnan(values).all(axis=0))
+    distinct = set(names)
+    dropped = (distinct & SUMMARIES) | {names[row] for row in valueless if " " in names[row]}
     if "" in distinct:
-        raise table.error(genes.index(""), "the gene has no name")
-    if len(distinct) < len(genes):
-        first: dict[str, int] = {}
-        row = next(row for row, gene in enumerate(genes) if first.setdefault(gene, row) != row)
-        raise table.error(
-            row, f"gene {genes[row]!r} is also on line {table.lines[first[genes[row]]]}"
-        )
-    if len(summaries) == len(genes):
+        raise table.error(names.index(""), "the gene has no name")
+    if len(distinct) < len(names):
+        seen: dict[str, int] = {}
+        for row, name in enumerate(names):
+            if (first := seen.setdefault(name, row)) != row:
+                raise table.error(row, f"gene {name!r} is also on line {table.lines[first]}")
+    if dropped == distinct:
         raise PiscanError(f"{table.path}: no genes")
-    for row in reversed(summaries):
-        del genes[row]
-    return Expression(genes, np.delete(values, summaries, axis=0) if summaries else values)
+    expression = Expression(names, values)
+    return expression.only(distinct - dropped) if dropped else expression
 
 
 def _read_folder(files: list[Path]) -> Expression:
-    parts = [_read_htseq(file) for file in files]
-    genes = parts[0].genes
-    columns = []
-    for file, part in zip(files, parts, strict=True):
-        order = slice(None) if part.genes == genes else pd.Index(part.genes).get_indexer(genes)
-        if part.genes != genes and (odd := set(genes).symmetric_difference(part.genes)):
+    first = _read_htseq(files[0])
+    values = [first.values[0]]
+    for file in files[1:]:
+        part = _read_htseq(file)
+        places = _numbered(part.genes)
+        if odd := places.keys() ^ first.genes:
             raise PiscanError(f"{file}: either it or {files[0].name} lacks {listing(sorted(odd))}")
-        columns.append(part.values[order])
-    return Expression(genes, np.hstack(columns))
+        values.append(part.values[0, [places[gene] for gene in first.genes]])
+    return Expression(first.genes, np.array(values))
+
+
+def _numbered(names: list[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(dict.fromkeys(names))}
 
 
 def _read_htseq(file: Path) -> Expression:
     table = headless_table(file)
     last = len(table.header) - 1
     # Extra columns are htseq-count's attributes. Numbers there would leave the count in doubt.
-    if last < 1 or any(cell.isdigit() for cell in table.rows[-1].split(b"\t")[1:last]):
-        raise table.error(-1, "expected a gene and one count, as htseq-count writes them")
+    if last < 1 or any(cell.isdigit() for cell in table.sample[0][1:last]):
+        raise table.error(0, "expected a gene and one count, as htseq-count writes them")
     (genes,), values = table.read([0], [last])
-    return _without_summaries(table, genes, values)
+    return _only_genes(table, genes, values)
 
 
 def _read_read_groups(table: Table, columns: list[int], samples: Sequence[str]) -> Expression:
     """One row per gene and replicate. A sample is named condition_replicate, as in iPS_0."""
     (genes, conditions, replicates, status), values = table.read(columns[:4], columns[4:])
-    values[np.isin(status, FAILED)] = np.nan
+    values[:, np.isin(status, FAILED)] = np.nan
     names = [f"{c}_{r}" for c, r in zip(conditions, replicates, strict=True)]
-    return _widen(table, genes, names, values[:, 0], samples)[0]
+    return _widen(table, genes, names, values[0], samples)[0]
 
 
 def _read_diff(
@@ -179,31 +191,31 @@ def _read_diff(
 ) -> Expression:
     """One row per gene and pair of samples, with both values and the test between them."""
     (genes, first, second, status), numbers = table.read(columns[:4], columns[4:])
-    numbers[np.isin(status, FAILED)] = np.nan
-    wide, used = _widen(table, genes * 2, first + second, numbers[:, :2].ravel("F"), samples)
+    numbers[:, np.isin(status, FAILED)] = np.nan
+    wide, used = _widen(table, genes * 2, first + second, numbers[:2].ravel(), samples)
     if max_p is None:
         return wide
-    passed = (np.array(status) == "OK") & (numbers[:, 2] < max_p) & used.reshape(2, -1).all(axis=0)
-    kept = pd.Index(wide.genes).isin([genes[row] for row in np.flatnonzero(passed)])
-    if not kept.any():
+    passed = (np.array(status) == "OK") & (numbers[2] < max_p) & used.reshape(2, -1).all(axis=0)
+    if not (kept := set(compress(genes, passed))):
         raise PiscanError(f"{table.path}: no gene has a test with p < {max_p:g}")
-    log.info(f"{kept.sum():,} of {len(kept):,} genes have a test with p < {max_p:g}")
-    return Expression([wide.genes[row] for row in np.flatnonzero(kept)], wide.values[kept])
+    log.info(f"{len(kept):,} of {len(wide.genes):,} genes have a test with p < {max_p:g}")
+    return wide.only(kept)
 
 
 def _widen(
     table: Table, genes: list[str], names: list[str], values: np.ndarray, samples: Sequence[str]
 ) -> tuple[Expression, np.ndarray]:
     """Records of gene, sample and value as a matrix, and which records are of `samples`."""
-    rows, distinct_genes = pd.factorize(np.array(genes, object))
-    columns, distinct_names = pd.factorize(np.array(names, object))
-    chosen = _match(table.path, samples, list(distinct_names))
-    places = pd.Index(chosen).get_indexer(columns)
+    gene_places, available = _numbered(genes), list(_numbered(names))
+    sample_places = _numbered([available[i] for i in _match(table.path, samples, available)])
+    places = np.array([sample_places.get(name, -1) for name in names])
     records = np.flatnonzero((places >= 0) & ~np.isnan(values))
-    cells = rows[records], places[records]
-    wide = np.full((len(distinct_genes), len(samples)), np.nan)
+    cells = places[records], np.array([gene_places[gene] for gene in genes])[records]
+    wide = np.full((len(samples), len(gene_places)), np.nan)
     wide[cells] = values[records]
     if len(clashes := records[~np.isclose(wide[cells], values[records], rtol=1e-4, atol=0)]):
         gene, name = genes[clashes[0]], names[clashes[0]]
-        raise table.error(clashes[0] % len(table.rows), f"gene {gene!r} has two values in {name!r}")
-    return Expression(list(distinct_genes), wide), places >= 0
+        raise table.error(
+            clashes[0] % len(table.lines), f"gene {gene!r} has two values in {name!r}"
+        )
+    return Expression(list(gene_places), wide), places >= 0

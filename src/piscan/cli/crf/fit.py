@@ -46,8 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> None:
     from piscan.crf.labels import LABELS, read_labels
-    from piscan.crf.path import not_converged
     from piscan.crf.problem import Settings
+    from piscan.crf.scores import not_converged
     from piscan.crf.selection import default_balance
     from piscan.crf.training import train
 
@@ -56,8 +56,13 @@ def execute(args: argparse.Namespace) -> None:
         raise UsageError("the model and plots need files: standard output is for the results")
     curves = common.read_curves(args, [args.output, plots, args.json], args.labels)
     labelled = read_labels(args.labels, curves.genes)
-    balance = default_balance(args.lam) if args.balance is None else args.balance
-    settings = Settings(not args.no_intercept, not args.no_standardize, balance, args.solver)
+    settings = Settings(
+        fit_intercept=not args.no_intercept,
+        standardize=not args.no_standardize,
+        balance=default_balance(args.lam) if args.balance is None else args.balance,
+        solver=args.solver,
+        stands_for=labelled.stands_for if args.lam is None or args.balance is not None else 1,
+    )
     training = train(curves, labelled, args.features, settings, args.lam, args.folds, args.seed)
     model, summary = training.model, training.summary()
 

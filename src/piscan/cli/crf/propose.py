@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EXAMPLE = f"piscan crf propose {common.DEMO} -o demo/proposed.tsv"
+HEADER = ("gene", "label", "source", "stands_for", "treatment_peak_log2", "control_peak_log2")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,20 +46,25 @@ def execute(args: argparse.Namespace) -> None:
     curves = common.read_curves(args, [args.output, plots])
     labels = rule_labels(curves, args.fold_change)
     chosen = choose_varied(curves, labels, args.genes, args.seed)
+    totals = [int((labels == label).sum()) for label in range(len(chosen))]
     rows = [
-        (as_text(curves.genes[gene]), label, RULE_LABELLED, *_peaks(curves, gene))
+        (
+            as_text(curves.genes[gene]),
+            label,
+            RULE_LABELLED,
+            round(totals[label] / len(genes)),
+            *_peaks(curves, gene),
+        )
         for label, genes in enumerate(chosen)
         for gene in genes
     ]
     if plots:
         _draw(plots, curves, chosen)
-    _keep_corrections(
-        Path(args.output), {(curves.genes[g], str(labels[g])) for c in chosen for g in c}
-    )
-    header = ("gene", "label", "source", "treatment_peak_log2", "control_peak_log2")
-    write_sheet(args.output, [header, *rows])
+    proposed = {(curves.genes[gene], str(labels[gene])) for genes in chosen for gene in genes}
+    _keep_corrections(Path(args.output), proposed)
+    write_sheet(args.output, [HEADER, *rows])
     for label, meaning in enumerate(meanings(curves.design)):
-        log.info(f"label {label}, {meaning}: {len(chosen[label])} of {(labels == label).sum():,}")
+        log.info(f"label {label}, {meaning}: {len(chosen[label])} of {totals[label]:,} genes")
     log.info(
         f"These labels are a rule's. Correct them{f' against {plots}' if plots else ''}, then fit."
     )

@@ -1,0 +1,9 @@
+import numpy as np
+
+def read_plain_rows(
+    rows: list[bytes],
+    separator: bytes,
+    targets: np.ndarray,
+    texts: list[list[str]],
+    values: np.ndarray,
+) -> list[int]: ...
