@@ -125,7 +125,7 @@ def compare_commands(folder):
 
     larger = enlarge(table, 10)
     predict = [command("predict", genes, "--model", model) for genes in (table, larger)]
-    small, large = (process_time(["-m", "piscan", *arguments], 3) for arguments in predict)
+    small, large = (process_time(["-m", "piscan", *arguments], 2) for arguments in predict)
     show("predict, 60,000 genes", small, read)
     show("predict, 600,000 genes", large, reading(larger, 2))
     print(f"ten times the genes take {large / small:.1f} times as long\n")

@@ -73,7 +73,7 @@ def test_a_damaged_workbook_is_explained(tmp_path):
         read_sheet(tmp_path / "s.xlsx", "sample")
 
 
-@pytest.mark.parametrize("name", ["s.tsv", "s.csv", "s.xlsx"])
+@pytest.mark.parametrize("name", ["s.tsv", "s.csv", "s.csv.gz", "s.xlsx"])
 def test_what_is_written_reads_back(tmp_path, name):
     names = ["=1+1", "-x", "'@y", "'plain", 'a"b,c\td']
     write_sheet(tmp_path / name, [("gene", "label"), *((as_text(n), 1) for n in names)])

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from piscan.errors import PiscanError
-from piscan.files import StrPath, output_file, text_output
+from piscan.files import StrPath, errors_naming, output_file, text_output
 
 SEPARATORS = "\t,; "
 MAX_HEADER_ROW = 100
@@ -61,8 +61,7 @@ def read_sheet(path: StrPath, *columns: str | Sequence[str], optional: Sequence[
     at least one row.
     """
     wanted = [[names] if isinstance(names, str) else list(names) for names in columns]
-    with Path(path).open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+    content = read_bytes(path, MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise PiscanError(f"{path}: a sheet may hold at most {MAX_BYTES >> 20} MiB")
     candidates = []
@@ -97,7 +96,20 @@ def write_sheet(path: StrPath | None, rows: Iterable[Sequence[object]]) -> None:
         csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
 
 
-def worksheets(path: StrPath, content: bytes) -> Iterator[list[list[str]]]:
+def read_bytes(path: StrPath, most: int = -1) -> bytes:
+    """A file's content, decompressed if need be."""
+    from xopen import xopen
+
+    with errors_naming(path), xopen(path, "rb", threads=0) as file:
+        try:
+            return file.read(most)
+        except MemoryError:
+            raise
+        except Exception as error:  # each decompressor has its own
+            raise PiscanError(f"{path}: cannot be read ({error})") from error
+
+
+def worksheets(path: StrPath, content: bytes) -> list[list[list[str]]]:
     """Every row of each worksheet, as text."""
     from openpyxl import load_workbook
 
@@ -111,7 +123,7 @@ def worksheets(path: StrPath, content: bytes) -> Iterator[list[list[str]]]:
                 sheets.append([["" if v is None else str(v) for v in row] for row in sheet.values])
     except (KeyError, OSError, SyntaxError, ValueError, zipfile.BadZipFile) as error:
         raise PiscanError(f"{path}: not an .xlsx workbook, or a damaged one ({error})") from error
-    yield from sheets
+    return sheets
 
 
 def decode(path: StrPath, content: bytes) -> str:

@@ -158,6 +158,12 @@ def test_a_model_applies_to_other_names_and_units_of_the_same_design(crf, tmp_pa
     assert crf("predict", "--model model --treatment heat").out == expected
 
 
+def test_a_table_is_not_silently_normalised_another_way_than_for_fitting(crf):
+    crf("fit", "--labels labels.tsv -o model --no-plots --folds 2 --values normalised")
+    assert "fitted with --values normalised" in crf("predict", "--model model").err
+    assert crf("predict", "--model model --values normalised").code == 0
+
+
 @pytest.mark.parametrize("damage", [lambda coefs: coefs[:, 1:], lambda coefs: coefs * np.nan])
 def test_a_damaged_model_is_refused(crf, tmp_path, damage):
     with np.load("model", allow_pickle=False) as arrays:

@@ -85,6 +85,13 @@ def test_log_values_are_not_taken_for_linear_ones():
     )
 
 
+def test_only_logs_may_be_negative():
+    values = [[[-1, 2], [0, 0]]]
+    assert curves(values, "log2").changes[0, 1] == pytest.approx(3, abs=1e-5)
+    with pytest.raises(PiscanError, match="gene 'g0' has -1 in 's0'"):
+        curves(values, "auto")
+
+
 def test_the_rule():
     flat, up, down, wild = ([[99] * 2, last] for last in ([99] * 2, [799] * 2, [9] * 2, [19, 9999]))
     genes = [[flat, flat], [up, flat], [flat, down], [up, up], [wild, flat]]

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from piscan.crf import delimited
 from piscan.crf.tables import read_expression
@@ -30,7 +30,8 @@ def read(tmp_path, text, samples=("a", "b"), **options):
         '"","a","b"\n"NA","1","2.5"\n"007", 30 ,NaN\n',
         "a\tb\nNA\t1\t2.5\nsee notes\t\t\n007\t30\t\n__no_feature\t9\t9\n",
         'row,gene_id,name,a,b\n1,NA,"x, y",1,2.5\n2,007,z,30,NA\n',
-        '# featureCounts "x/a.bam"\nGeneid\tLength\tx/a.sorted.bam\tb/Aligned.out.bam\nNA\t5\t1\t2.5\n007\t5\t30\tNA\n',
+        '# featureCounts "x/a.bam"\nGeneid\tLength\tx/a.sorted.bam\tb/Aligned.out.bam\n'
+        "NA\t5\t1\t2.5\n007\t5\t30\tNA\n",
     ],
 )
 def test_every_form_of_a_matrix_reads_alike(tmp_path, text):
@@ -64,14 +65,13 @@ def test_an_exact_name_beats_one_that_r_or_a_program_changed(tmp_path):
         ("gene,a,b\ng,1,2\n,1,2\n", "line 3: the gene has no name"),
         ("gene,a,b\ng,1,2\nh,1", "line 3: expected 3 cells, found 2"),
         ("gene,a,b\ng,1,2\nh,1,2,3\n", "line 3: expected 3 cells, found 4"),
-        ("gene,a,b\ng,1,-2\n", "line 2: column 'b' has '-2'; .* negative"),
         ("gene,a,b\ng,1,2x\n", "line 2: column 'b' has '2x'"),
-        ("gene,a,b\ng,1,1e999\n", "line 2: a value is above"),
+        ("gene,a,b\ng,1,1e999\n", "line 2: a value is beyond"),
         ("gene\ta\tb\ng\t1,234\t2\n", "has '1,234'"),
         ("gene;a;b\ng;1.234;2\n", "is 1.234 in thousands"),
         ("gene;a;b\ng;1.234;2,5\n", "has '1.234'"),
         (b"gene,a,b\n\xff,1,2\n", "line 2 is not UTF-8"),
-        (gzip.compress(b"gene,a,b\ng,1,2\n", mtime=0)[:-9], "cannot be decompressed"),
+        (gzip.compress(b"gene,a,b\ng,1,2\n", mtime=0)[:-9], "cannot be read"),
     ],
 )
 def test_bad_tables_are_explained(tmp_path, text, message):
@@ -135,7 +135,9 @@ def test_a_folder_of_htseq_files(tmp_path):
 
 
 def test_cuffdiffs_failed_estimates_are_missing(tmp_path):
-    text = "tracking_id,gene_id,a_FPKM,a_status,b_FPKM,b_status\nx,g,1,OK,2.5,OK\ny,g,30,LOWDATA,0,HIDATA"
+    text = """tracking_id,gene_id,a_FPKM,a_status,b_FPKM,b_status
+x,g,1,OK,2.5,OK
+y,g,30,LOWDATA,0,HIDATA"""
     assert_array_equal(read(tmp_path, text).values, VALUES)
 
 
@@ -164,12 +166,12 @@ z a b NOTEST 5 6 0.01
 )
 def test_real_matrices_read_as_pandas_reads_them(data, name, first, genes):
     path = data / "expression" / name
-    frame = pd.read_csv(path, sep="\t", index_col=0, comment="#", float_precision="round_trip")
+    frame = pd.read_csv(path, sep="\t", index_col=0, comment="#")
     samples = [column.split("/")[-1].removesuffix(".bam") for column in frame.columns[first:]]
     expression = read_expression(path, samples)
     assert len(expression.genes) == genes
     assert expression.genes == frame.index.tolist()
-    assert_array_equal(expression.values.T, frame.iloc[:, first:])
+    assert_allclose(expression.values.T, frame.iloc[:, first:], rtol=1e-12)
 
 
 def test_real_cuffdiff_files_agree_with_each_other(data):

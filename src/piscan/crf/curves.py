@@ -28,7 +28,7 @@ class Curves:
     samples: Samples
     values: np.ndarray  # by sample and gene, on a linear scale; NaN where missing
     factors: np.ndarray  # by sample, what its values are divided by
-    pseudocount: float
+    kind: str  # what the table held: counts, normalised or log2
 
     @property
     def design(self) -> Design:
@@ -38,7 +38,7 @@ class Curves:
         return (self.values[group, genes].T / self.factors[group]).T
 
     def logs(self, group: list[int], genes: int | slice = EVERY_GENE) -> np.ndarray:
-        return np.log2(self.normalised(group, genes) + self.pseudocount)
+        return np.log2(self.normalised(group, genes) + PSEUDOCOUNTS[self.kind])
 
     def over_replicates(self, measure: Callable[[list[int]], np.ndarray]) -> np.ndarray:
         """The mean of the replicates that have a value; NaN where none has."""
@@ -75,27 +75,33 @@ class Curves:
         return np.sqrt(squares / np.maximum(freedom, 1) * 2 / replicates)
 
 
-def make_curves(
-    path: StrPath, expression: Expression, samples: Samples, kind: str = "auto"
-) -> Curves:
+def make_curves(path: StrPath, expression: Expression, samples: Samples, kind: str) -> Curves:
     """`kind` says what the values are: auto, counts, normalised or log2."""
     values = expression.values
-    factors = np.ones(len(values))
+    if kind == "log2":
+        _refuse(path, expression, samples, values > 64, "which is too large for a log2")
+        values = np.exp2(values)
+    else:
+        _refuse(path, expression, samples, values < 0, "and only --values log2 can be negative")
     if empty := [samples.names[place] for place in np.flatnonzero(~(values > 0).any(axis=1))]:
         raise PiscanError(f"{path}: no gene is expressed in {listing(empty)}; leave it out")
     if kind == "auto":
         kind = _recognise(path, values)
+    factors, how = np.ones(len(values)), f"values taken as {kind} already"
     if kind == "counts":
         factors = size_factors(values)
         how = f"counts, divided by size factors of {factors.min():.2f} to {factors.max():.2f}"
-    elif kind == "log2":
-        if np.nanmax(values) > 64:
-            raise PiscanError(f"{path}: a value of {np.nanmax(values):g} is too large to be a log2")
-        values, how = np.exp2(values), "log2 values"
-    else:
-        how = "values taken as normalised already"
     log.info(f"{len(expression.genes):,} genes; {how}")
-    return Curves(expression.genes, samples, values, factors, PSEUDOCOUNTS[kind])
+    return Curves(expression.genes, samples, values, factors, kind)
+
+
+def _refuse(
+    path: StrPath, table: Expression, samples: Samples, wrong: np.ndarray, why: str
+) -> None:
+    if wrong.any():
+        sample, gene = np.unravel_index(wrong.argmax(), wrong.shape)
+        found = f"{table.values[sample, gene]:g} in {samples.names[sample]!r}"
+        raise PiscanError(f"{path}: gene {table.genes[gene]!r} has {found}, {why}")
 
 
 def size_factors(counts: np.ndarray) -> np.ndarray:
@@ -115,19 +121,19 @@ def _geometric_median(ratios: np.ndarray) -> float:
 
 
 def _recognise(path: StrPath, values: np.ndarray) -> str:
-    some = values[:, :: 1 + values.shape[1] // 5000]
+    genes = values.shape[1]
+    some = values[:, :: 1 + genes // 2000]
     positive = some[some > 0]
     # Salmon and RSEM share out ambiguous reads, but leave many counts whole. FPKM and TPM don't.
     if (positive == np.round(positive)).sum() >= len(positive) / 4:
         return "counts"
-    if values.shape[1] >= 1000 and np.nanmax(values) < 30:
+    if genes >= 1000 and np.nanmax(values) < 30:
         raise PiscanError(
-            f"{path}: no value reaches 30, as on a log scale; give --values log2 or normalised"
+            f"{path}: no value reaches 30, as in logs; give --values log2 or normalised"
         )
-    factors = size_factors(some)
-    return (
-        "counts" if values.shape[1] >= 5000 and factors.max() > 2 * factors.min() else "normalised"
-    )
+    # Length-scaled counts are never whole, but a whole genome's worth shows their unequal depths.
+    uneven = genes >= 5000 and np.ptp(np.log2(size_factors(values))) > 1
+    return "counts" if uneven else "normalised"
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:

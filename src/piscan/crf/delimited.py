@@ -4,18 +4,24 @@ import csv
 import io
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import compress, islice
+from operator import itemgetter
 
 import numpy as np
-from xopen import xopen
 
 from piscan.crf._rows import read_plain_rows
 from piscan.errors import PiscanError
 from piscan.files import StrPath
-from piscan.sheets import MAX_HEADER_ROW, SEPARATORS, decode, from_text, is_workbook, worksheets
+from piscan.sheets import (
+    MAX_HEADER_ROW,
+    SEPARATORS,
+    decode,
+    from_text,
+    is_workbook,
+    read_bytes,
+    worksheets,
+)
 
 LARGEST = 1e30
 SAMPLED_ROWS = 100
@@ -38,7 +44,8 @@ class Table:
         if not self.sample:
             raise PiscanError(f"{path}: no rows of data")
         header = header or [""] * len(self.sample[0])
-        if sum(len(cells) == len(header) + 1 for cells in self.sample) > len(self.sample) / 2:
+        lengths = [len(cells) for cells in self.sample if len(cells) > 1]
+        if lengths.count(len(header) + 1) > len(lengths) / 2:
             header = ["", *header]  # R writes no heading above row names
         self.header = header
 
@@ -46,7 +53,7 @@ class Table:
         return PiscanError(f"{self.path}: line {self.lines[row]}: {problem}")
 
     def read(self, text: list[int], numeric: list[int]) -> tuple[list[list[str]], np.ndarray]:
-        """Columns of text, and columns of numbers that are 0 or more, or NaN where missing.
+        """Columns of text, and columns of numbers with NaN where one is missing.
 
         Empty rows are dropped, and `lines` with them, so call this once.
         """
@@ -66,8 +73,8 @@ class Table:
             values[:, row] = [self._number(row, c, cells[c], decimal) for c in numeric]
             for column, found in zip(text, texts, strict=True):
                 found[row] = cells[column]
-        if (too_large := (values > LARGEST).any(axis=0)).any():
-            raise self.error(int(too_large.argmax()), f"a value is above {LARGEST:g}")
+        if (too_large := ((values > LARGEST) | (values < -LARGEST)).any(axis=0)).any():
+            raise self.error(int(too_large.argmax()), f"a value is beyond ±{LARGEST:g}")
         if kept.all():
             return texts, values
         self.lines = self.lines[kept]
@@ -85,14 +92,14 @@ class Table:
     def _number(self, row: int, column: int, cell: str, decimal: str) -> float:
         if cell.lower() in MISSING:
             return math.nan
-        hint = f"expected a plain number such as 1234{decimal}5, or NA"
-        with suppress(ValueError):
+        try:
             # Beside decimal commas, a point marks thousands, and must not pass as a decimal.
-            value = float(cell if decimal == "." else cell.replace(".", "?").replace(",", "."))
-            if value >= 0:
-                return value
-            hint = "expression cannot be negative: give counts, or values on a linear scale"
-        raise self.error(row, f"column {self.header[column]!r} has {cell[:40]!r}; {hint}")
+            return float(cell if decimal == "." else cell.replace(".", "?").replace(",", "."))
+        except ValueError:
+            found = f"column {self.header[column]!r} has {cell[:40]!r}"
+            raise self.error(
+                row, f"{found}; expected a number like 1234{decimal}5, or NA"
+            ) from None
 
     def _decimal_mark(self, numeric: list[int]) -> str:
         rows = range(0, len(self.rows), 1 + len(self.rows) // SAMPLED_ROWS)
@@ -109,24 +116,22 @@ class Table:
 
 def find_table(path: StrPath, fit: Callable[[list[str]], float]) -> Table:
     """The table below the first row that fits as a header (1), or else the best (above 0)."""
-    best, choice = -1.0, None
+    candidates = []
     for rows, separator in _readings(path):
         for line, row in enumerate(islice(rows, MAX_HEADER_ROW), 1):
-            header = _trimmed(_split(row, separator))
-            if header and (score := fit(header)) > best:
-                best, choice = score, (header, rows[line:], line + 1, separator)
-            if best == 1:
-                break
-        if best == 1:
-            break
-    if choice is None:
+            if header := _trimmed(_split(row, separator)):
+                if (score := fit(header)) == 1:
+                    return Table(path, header, rows[line:], line + 1, separator)
+                candidates.append((score, header, rows, line, separator))
+    if not candidates:
         raise PiscanError(f"{path}: no table in this file")
-    if best == 0:
+    score, header, rows, line, separator = max(candidates, key=itemgetter(0))
+    if not score:
         raise PiscanError(
             f"{path}: no header names any sample of the sample sheet; "
-            f"line {choice[2] - 1} has: {', '.join(choice[0])[:200]}"
+            f"line {line} has: {', '.join(header)[:200]}"
         )
-    return Table(path, *choice)
+    return Table(path, header, rows[line:], line + 1, separator)
 
 
 def headless_table(path: StrPath) -> Table:
@@ -137,11 +142,7 @@ def headless_table(path: StrPath) -> Table:
 
 def _readings(path: StrPath) -> Iterator[tuple[list[bytes], str]]:
     """The file's lines with each possible separator, or each worksheet as tab-separated lines."""
-    try:
-        with xopen(path, "rb", threads=0) as file:
-            content = file.read()
-    except (EOFError, zlib.error) as error:
-        raise PiscanError(f"{path}: cannot be decompressed ({error})") from error
+    content = read_bytes(path)
     if is_workbook(path):
         for cells in worksheets(path, content):
             width = max(map(len, cells), default=0)

@@ -55,7 +55,9 @@ def feature_matrix(
 
 def feature_names(design: Design, feature_set: str) -> list[str]:
     one_sample = Samples(design, [""], [[[0]] * len(design.seconds)] * 2)
-    return feature_matrix(Curves([""], one_sample, np.ones((1, 1)), np.ones(1), 1), feature_set)[0]
+    return feature_matrix(
+        Curves([""], one_sample, np.ones((1, 1)), np.ones(1), "counts"), feature_set
+    )[0]
 
 
 def _ratios(curves: Curves) -> Iterator[tuple[str, int, int]]:

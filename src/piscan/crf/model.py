@@ -20,6 +20,7 @@ VERSION = 1
 @dataclass(frozen=True)
 class Model:
     design: Design
+    values: str  # the kind of table it was fitted to
     feature_set: str
     labels: list[int]  # those it was shown, ascending; the first is the baseline
     coefs: np.ndarray  # by label after the first, and feature
@@ -71,5 +72,5 @@ def load_model(path: StrPath) -> Model:
         ):
             raise ValueError("its coefficients do not fit its labels and features")
         violation = None if header["violation"] is None else float(header["violation"])
-        lam = float(header["lam"])
-        return Model(design, header["feature_set"], labels, coefs, intercepts, lam, violation)
+        kinds = str(header["values"]), header["feature_set"]
+        return Model(design, *kinds, labels, coefs, intercepts, float(header["lam"]), violation)

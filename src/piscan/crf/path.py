@@ -37,8 +37,7 @@ def fit_path(
         raise UsageError(f"solver must be {' or '.join(SOLVERS)}, not {settings.solver!r}")
     problem = Problem(X, labels, settings)
     if lams is None:
-        # Without any signal, lambda_max is rounding error, and every lambda gives the same fit.
-        top = problem.lam_max if problem.lam_max > 1e-9 else 1.0
+        top = problem.lam_max
         lams = np.geomspace(top, down_to or top * SMALLEST_SHARE, LAMBDAS)
     if lams.ndim != 1 or not len(lams) or not np.all(np.isfinite(lams) & (lams > 0)):
         raise UsageError("every lambda must be a number above 0")

@@ -39,11 +39,15 @@ class Settings:
         return weights * sizes.sum() / (weights @ sizes)
 
 
+def _reach(X: np.ndarray) -> float:
+    return float(max(X.max(), -X.min()))
+
+
 class Problem:
     """Minimise likelihood(theta) + lam * (penalised @ |theta|). Labels run from 0 without gaps."""
 
     def __init__(self, X: np.ndarray, labels: np.ndarray, settings: Settings) -> None:
-        if not -LARGEST_FEATURE < X.min() <= X.max() < LARGEST_FEATURE:
+        if not _reach(X) < LARGEST_FEATURE:
             raise UsageError(f"features must be numbers between ±{LARGEST_FEATURE:g}")
         self.rows, self.features = X.shape
         self.width = self.features + settings.fit_intercept
@@ -69,6 +73,8 @@ class Problem:
             self.penalised[self.width - 1] = 1
         self.null = np.repeat(log_odds, self.width) * (1 - self.penalised)
         self.lam_max = float(np.abs(self.gradient(self.null) * self.penalised).max())
+        if self.lam_max <= 1e-12 * self.rows * (reach := _reach(X)):
+            self.lam_max = max(1.0, reach)  # that was only rounding: no lambda selects anything
 
     def gradient(self, theta: np.ndarray) -> np.ndarray:
         gradient = np.empty(len(theta))

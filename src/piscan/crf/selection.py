@@ -30,9 +30,7 @@ class Validation:
 
     @property
     def best(self) -> int:
-        """The place of the least loss, among converged fits if there are any."""
-        eligible = self.converged if self.converged.sum() > 1 else True
-        return int(np.where(eligible, self.loss, np.inf).argmin())
+        return int(self.loss.argmin())
 
 
 def assign_folds(labels: np.ndarray, folds: int, seed: int | None) -> np.ndarray:

@@ -35,6 +35,7 @@ class Training:
             "schema_version": 1,
             "lam": model.lam,
             "converged": model.violation is None,
+            "folds_converged": bool(self.validation.converged[self.chosen]),
             "kkt_violation": self.path.violations[self.chosen],
             "classes": [
                 {
@@ -75,6 +76,7 @@ def train(
     chosen = validation.best if lam is None else len(path.lams) - 1
     model = Model(
         curves.design,
+        curves.kind,
         feature_set,
         labels.tolist(),
         path.coefs[chosen],

@@ -107,7 +107,7 @@ def _report(summary: dict[str, Any]) -> str:
         (str(f["label"]), f["feature"], f"{f['coefficient']:.4g}", f"{f['per_sd']:.3f}")
         for f in summary["features"]
     ]
-    state = "" if summary["converged"] else " (NOT CONVERGED)"
+    state = "" if summary["converged"] and summary["folds_converged"] else " (NOT CONVERGED)"
     return (
         f"Cross-validation at lambda {summary['lam']:.4g}{state}\n"
         + common.columns([("label", "meaning", "genes", "precision", "recall"), *classes], "<<>>>")

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from piscan.cli.crf import common
+from piscan.errors import PiscanError
 from piscan.sheets import as_text, is_workbook, write_sheet
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,11 @@ def execute(args: argparse.Namespace) -> None:
     samples = common.read_design(args, *(named if any(named) else model.design.conditions))
     model.check_applies_to(samples.design, args.samples)
     curves = common.read_curves(args, [args.output, args.plots], args.model, samples)
+    if args.values == "auto" and curves.kind != model.values:
+        raise PiscanError(
+            f"{args.table}: its values look like {curves.kind!r}, but the model was fitted with "
+            f"--values {model.values}; say with --values which these are"
+        )
     probabilities = model.probabilities(curves)
     labels = probabilities.argmax(axis=0)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from piscan.cli.crf import common
 from piscan.cli.options import positive_integer
-from piscan.errors import PiscanError
+from piscan.errors import PiscanError, UsageError
 from piscan.sheets import as_text, read_sheet, write_sheet
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EXAMPLE = f"piscan crf propose {common.DEMO} -o demo/proposed.tsv"
+MOST_GENES = 5000
 HEADER = ("gene", "label", "source", "stands_for", "treatment_peak_log2", "control_peak_log2")
 
 
@@ -26,7 +27,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     common.add_experiment(parser)
     parser.add_argument("-o", "--output", metavar="FILE", default="-", help="default: stdout")
     parser.add_argument(
-        "--genes", type=positive_integer, default=200, metavar="N", help="how many (default: 200)"
+        "--genes",
+        type=positive_integer,
+        default=200,
+        metavar="N",
+        help=f"how many, up to {MOST_GENES} (default: 200)",
     )
     parser.add_argument(
         "--fold-change",
@@ -42,6 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from piscan.crf.labels import RULE_LABELLED, choose_varied, meanings, rule_labels
 
+    if args.genes > MOST_GENES:
+        raise UsageError(f"--genes may be at most {MOST_GENES}")
     plots = common.plots_path(args)
     curves = common.read_curves(args, [args.output, plots])
     labels = rule_labels(curves, args.fold_change)
