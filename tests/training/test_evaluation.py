@@ -94,7 +94,7 @@ def test_a_first_layer_alone_is_measured_on_a_few_sequences_of_three_classes(cli
         ("train -o m --instructing p --positive p --negative n", 2, "give --negative"),
         ("train -o p --positive p --negative n", 2, "also an input"),
         ("train -o nowhere/m --positive p --negative n", 1, "nowhere/m: cannot write"),
-        ("train -o m --positive p --negative absent", 1, "absent"),
+        ("train -o m --positive p --negative absent", 1, "absent: No such file"),
         ("train -o m --positive p --negative n --search --recipe default", 2, "only with"),
         ("train -o m --positive p --negative n --seed -1", 2, "not a whole number"),
         ("evaluate --positive p --negative n --model paper --search", 2, "already fitted"),

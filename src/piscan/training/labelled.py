@@ -2,17 +2,17 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
 
 import numpy as np
-import pysam
 from sklearn.model_selection import StratifiedKFold
 
 from piscan.errors import PiscanError
 from piscan.files import StrPath
+from piscan.reads import named_sequences
 from piscan.sequences import BASES, MAX_LENGTH, MIN_LENGTH, Sequences
 
 log = logging.getLogger(__name__)
@@ -122,9 +122,3 @@ def _read(path: StrPath) -> list[str]:
     if len(texts) > MAX_RECORDS:
         raise PiscanError(f"{path}: a class may have at most {MAX_RECORDS:,} sequences")
     return texts
-
-
-def named_sequences(path: StrPath) -> Iterator[tuple[str, str]]:
-    with pysam.FastxFile(str(path)) as records:
-        for record in records:
-            yield str(record.name), str(record.sequence).strip().upper().replace("U", "T")

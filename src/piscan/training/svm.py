@@ -1,13 +1,13 @@
 """Fits one member: an RBF support vector machine with Platt probabilities."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from piscan.pseknc import Composition, thetas
+from piscan.pseknc import Composition
 from piscan.scoring.rbf import RbfMember, Setting, Support
 from piscan.sequences import Sequences
 from piscan.training.labelled import Task, splits
@@ -18,30 +18,35 @@ PLATT_PER_CLASS = 1500  # held-out sequences that are enough to fit two numbers
 
 
 def fit_member(task: Task, seed: int, setting: Setting) -> RbfMember:
+    """The mean of one machine per part, which is itself a machine."""
+    fits = list(_fit_parts(task, seed, setting))
+    support = np.concatenate([part[machine.support_] for part, machine in fits])
+    coefficients = sparse.hstack([sparse.csr_array(machine.dual_coef_) for _, machine in fits])
+    return RbfMember(
+        setting,
+        Support.of(task.sequences.take(support), setting.composition),
+        coefficients.toarray()[0] / len(fits),
+        float(np.mean([machine.intercept_ for _, machine in fits])),
+        *platt(*_held_out_decisions(task, seed, setting)),
+    )
+
+
+def _held_out_decisions(task: Task, seed: int, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
     decisions, truth = np.empty(0), np.empty(0, bool)
     for train, held in splits(task.sequences, task.truth, seed):
-        member, unseen = _fit_machine(task.take(train), seed, setting), task.take(held)
-        terms = thetas(unseen.sequences, max(1, setting.composition.lam))
-        decisions = np.append(decisions, member.decisions(unseen.sequences, terms))
-        truth = np.append(truth, unseen.truth)
+        vectors = feature_matrix(setting.composition, task.sequences.take(held))
+        fits = _fit_parts(task.take(train), seed, setting)
+        mean = np.mean([machine.decision_function(vectors) for _, machine in fits], axis=0)
+        decisions, truth = np.append(decisions, mean), np.append(truth, task.truth[held])
         if min(truth.sum(), (~truth).sum()) >= PLATT_PER_CLASS:
             break
-    slope, offset = platt(decisions, truth)
-    return replace(_fit_machine(task, seed, setting), slope=slope, offset=offset)
+    return decisions, truth
 
 
-def _fit_machine(task: Task, seed: int, setting: Setting) -> RbfMember:
-    """The mean of one machine per part, which is itself a machine. It is not yet calibrated."""
-    parts = _parts(task.truth, seed)
-    support, coefficients, intercept = [], [], 0.0
-    for part in parts:
+def _fit_parts(task: Task, seed: int, setting: Setting) -> Iterator[tuple[np.ndarray, SVC]]:
+    for part in _parts(task.truth, seed):
         vectors = feature_matrix(setting.composition, task.sequences.take(part))
-        machine = SVC(C=setting.cost, gamma=setting.gamma).fit(vectors, task.truth[part])
-        support.append(part[machine.support_])
-        coefficients.append(sparse.csr_array(machine.dual_coef_).toarray()[0] / len(parts))
-        intercept += float(machine.intercept_[0]) / len(parts)
-    vectors = Support.of(task.sequences.take(np.concatenate(support)), setting.composition)
-    return RbfMember(setting, vectors, np.concatenate(coefficients), intercept, 1.0, 0.0)
+        yield part, SVC(C=setting.cost, gamma=setting.gamma).fit(vectors, task.truth[part])
 
 
 def _parts(truth: np.ndarray, seed: int) -> list[np.ndarray]:
@@ -61,10 +66,13 @@ def platt(decisions: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
         np.repeat([True, False], len(truth)),
         sample_weight=np.concatenate([targets, 1 - targets]),
     )
-    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+    # Further digits depend on the BLAS build, and would make model files differ.
+    return round(float(fit.coef_[0, 0]), 6), round(float(fit.intercept_[0]), 6)
 
 
 def feature_matrix(composition: Composition, sequences: Sequences) -> np.ndarray | sparse.csr_array:
-    """PseKNC vectors; sparse from K=5, where that makes libsvm faster."""
-    vectors = composition.vectors(sequences)
-    return sparse.csr_array(vectors) if composition.k >= 5 else vectors
+    """PseKNC vectors; from K=5 they are nearly all zeros, so sparse and built in blocks."""
+    if composition.k < 5:
+        return composition.vectors(sequences)
+    blocks = np.array_split(np.arange(len(sequences)), len(sequences) // 500 + 1)
+    return sparse.vstack([sparse.csr_array(composition.vectors(sequences.take(b))) for b in blocks])
