@@ -26,7 +26,7 @@ class Sequences:
     @classmethod
     def from_strings(cls, strings: Iterable[str]) -> "Sequences":
         texts = list(strings)
-        codes = _CODES[np.frombuffer("".join(texts).encode("ascii", "replace"), np.uint8)]
+        codes = encode("".join(texts))
         offsets = _offsets(np.fromiter(map(len, texts), np.int64, len(texts)))
         if len(codes) and codes.max() > 3:
             bad = int(np.searchsorted(offsets, codes.argmax(), "right"))
@@ -51,6 +51,11 @@ class Sequences:
         text = np.frombuffer(BASES.encode(), np.uint8)[self.codes].tobytes().decode()
         bounds = self.offsets.tolist()
         return [text[start:end] for start, end in pairwise(bounds)]
+
+
+def encode(text: str) -> NDArray[np.uint8]:
+    """0 to 3 for each base, and 255 for any other character."""
+    return _CODES[np.frombuffer(text.encode("ascii", "replace"), np.uint8)]
 
 
 def _offsets(lengths: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -8,7 +8,9 @@ import numpy as np
 
 from piscan.reads.reader import Lane
 from piscan.scoring.calls import CALLS, REASONS, UNSCORED_REASONS
-from piscan.scoring.classifier import Classifier, Prior
+from piscan.scoring.classifier import Classifier
+from piscan.scoring.prior import Prior
+from piscan.scoring.verdict import Verdict, judge
 
 SKIPPED = {
     "secondary_or_supplementary": "secondary or supplementary",
@@ -40,6 +42,10 @@ class Outcome:
         return dict(zip(REASONS, self.tally.sum(axis=0).tolist(), strict=True))
 
     @property
+    def verdict(self) -> Verdict:
+        return judge(self.by_call, self.by_reason, self.prior)
+
+    @property
     def records(self) -> Counter[str]:
         """The lanes' tallies together."""
         return sum((lane.tally for lane in self.lanes), Counter(repeated_name=self.repeats))
@@ -60,6 +66,10 @@ class Outcome:
             share = f"{by_call[call] / self.reads:.1%}" if self.reads else "NA"
             detail = f"  ({causes})" if call == "unscored" and causes else ""
             yield f"  {call:<9} {by_call[call]:>13,} {share:>7}{detail}"
+        if by_call["unscored"] < self.reads:
+            yield f"scored reads: {self.verdict.composition}"
+            yield f"prior: {self.prior.describe()}"
+            yield f"verdict: {self.verdict.headline}"
 
 
 def _describe(lane: Lane) -> str:

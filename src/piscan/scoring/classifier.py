@@ -1,20 +1,18 @@
-"""Applies a model's layers to the sequences of one library."""
-
-from dataclasses import dataclass
+"""Applies a model's screen, layers and prior to the sequences of one library."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from piscan.errors import UsageError
 from piscan.files import StrPath
 from piscan.scoring.calls import NON_PIRNA, PIRNA, Calls
 from piscan.scoring.model import load_model
+from piscan.scoring.prior import MIN_LIBRARY, Prior, survey
+from piscan.scoring.screen import built_in_screen, contaminant_screen
+from piscan.scoring.signature import founders
 from piscan.sequences import Sequences
 
 PRIOR_SAMPLE = 50_000
-
-
-@dataclass(frozen=True)
-class Prior:
-    """What the library as a whole says about its sequences. The paper's model asks nothing."""
 
 
 class Classifier:
@@ -25,18 +23,47 @@ class Classifier:
         threshold: float = 0.5,
         contaminants: StrPath | None = None,
     ) -> None:
+        if prior is not None and not 0 < prior < 1:
+            raise UsageError(f"the prior must be above 0 and below 1, not {prior}")
+        if not 0 <= threshold <= 1:
+            raise UsageError(f"the threshold must be from 0 to 1, not {threshold}")
         self.model = load_model(model)
+        self.fixed_prior = prior
         self.threshold = threshold
+        self.contaminants = None if contaminants is None else contaminant_screen(contaminants)
 
     def fit_prior(self, sample: Sequences, counts: np.ndarray) -> Prior:
         """`sample` is the library's PRIOR_SAMPLE most abundant sequences, most abundant first."""
-        return Prior()
+        if self.model.score_weight is None:
+            return Prior(self.fixed_prior)
+        if len(sample) < MIN_LIBRARY:
+            return Prior(self.fixed_prior, is_list=True)
+        # Families are formed before the screen, so that a known RNA's variants leave with it.
+        is_founder, founds_length = founders(sample)
+        chosen = founds_length & (self._reasons(sample) == 0)
+        sequences = sample.take(chosen)
+        score = self.model.first.probabilities(sequences)
+        weight = self.model.score_weight
+        return Prior(
+            self.fixed_prior, survey(sequences, counts[chosen], is_founder[chosen], score, weight)
+        )
 
     def call(self, sequences: Sequences, prior: Prior) -> Calls:
+        reason = self._reasons(sequences)
         score = self.model.first.probabilities(sequences).astype(np.float32)
-        is_pirna = score >= self.threshold
+        probability = np.where(reason == 0, prior.probabilities(sequences, score), np.float32(0))
+        is_pirna = (probability >= self.threshold) & (reason == 0)
         function_score = np.full_like(score, np.nan)
         if self.model.second:
             function_score[is_pirna] = self.model.second.probabilities(sequences.take(is_pirna))
         call = np.where(is_pirna, PIRNA, NON_PIRNA).astype(np.uint8)
-        return Calls(call, np.zeros_like(call), score, score, function_score)
+        return Calls(call, reason, score, probability, function_score)
+
+    def _reasons(self, sequences: Sequences) -> NDArray[np.uint8]:
+        reason = np.zeros(len(sequences), np.uint8)
+        if self.model.score_weight is not None:
+            reason = built_in_screen().reasons(sequences)
+        if self.contaminants:
+            own = self.contaminants.reasons(sequences)
+            reason = np.where(own, own, reason)
+        return reason

@@ -1,7 +1,7 @@
 """A model is one or two layers. This is how it is saved, found and loaded."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -10,13 +10,13 @@ import numpy as np
 import piscan.models
 from piscan.archive import Arrays, Header, open_archive, save_archive
 from piscan.files import StrPath
+from piscan.scoring.linear import LinearLayer
 from piscan.scoring.rbf import RbfLayer
 from piscan.sequences import Sequences
 
 FORMAT, VERSION = "piscan piRNA model", 1
 PRETRAINED_FOLDER = Path(piscan.models.__file__).parent  # type: ignore[attr-defined]
-PRETRAINED = {"default": "paper.npz", "paper": "paper.npz"}
-LAYER_KINDS = {RbfLayer.kind: RbfLayer}
+PRETRAINED = {"default": "default.npz", "paper": "paper.npz"}
 
 
 class Layer(Protocol):
@@ -30,12 +30,21 @@ class Layer(Protocol):
 
     def to_archive(self) -> tuple[Header, Arrays]: ...
 
+    @classmethod
+    def from_archive(cls, header: Header, arrays: Arrays) -> "Layer": ...
+
+
+LAYER_KINDS: dict[str, type[Layer]] = {LinearLayer.kind: LinearLayer, RbfLayer.kind: RbfLayer}
+
 
 @dataclass(frozen=True)
 class Model:
     recipe: str
     first: Layer  # is it a piRNA?
     second: Layer | None = None  # does it instruct deadenylation?
+    # How far a score counts beside a library's own evidence, from 0 to 1.
+    # With None the score stands alone: no screen and no prior.
+    score_weight: float | None = field(default=None, kw_only=True)
 
 
 def save_model(model: Model, path: StrPath) -> None:
@@ -45,7 +54,8 @@ def save_model(model: Model, path: StrPath) -> None:
         header, own = layer.to_archive()
         layers.append({"kind": layer.kind, **header})
         arrays |= {f"layer{number}/{name}": array for name, array in own.items()}
-    save_archive(path, FORMAT, VERSION, {"recipe": model.recipe, "layers": layers}, arrays)
+    header = {"recipe": model.recipe, "score_weight": model.score_weight, "layers": layers}
+    save_archive(path, FORMAT, VERSION, header, arrays)
 
 
 def model_path(name_or_path: StrPath) -> Path:
@@ -59,4 +69,7 @@ def load_model(name_or_path: StrPath) -> Model:
         for number, entry in enumerate(header["layers"], 1):
             own = {name.removeprefix(f"layer{number}/"): array for name, array in arrays.items()}
             layers.append(LAYER_KINDS[entry["kind"]].from_archive(entry, own))
-        return Model(header["recipe"], *layers)
+        weight = header.get("score_weight")
+        if weight is not None and not 0 <= weight <= 1:
+            raise ValueError("its score weight is out of range")
+        return Model(header["recipe"], *layers, score_weight=weight)

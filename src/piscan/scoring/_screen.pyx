@@ -1,0 +1,171 @@
+"""A set of hashed k-mers, each with a label from 0 to 7, and the search for reads in it.
+
+`slots` is an open-addressed table of fingerprints. `sieve` is a Bloom filter small enough to
+stay in cache, which turns away nearly every absent k-mer before the table is touched.
+"""
+
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void *address) nogil
+
+cpdef enum:
+    K = 18
+
+cdef enum:
+    LABEL_MASK = 7
+    ABSENT = -1
+    BATCH = 3 * K  # a k-mer's neighbours, and the most k-mers that a read may have
+
+cdef uint64_t KMER_MASK = (<uint64_t>1 << 2 * K) - 1
+
+cdef uint64_t[1024] PATTERNS  # of up to five bits
+
+
+cdef void fill_patterns() noexcept:
+    cdef uint64_t i, state = 1
+    for i in range(5 * 1024):
+        state = scatter(state) + 1
+        PATTERNS[i // 5] |= <uint64_t>1 << (state >> 58)
+
+
+fill_patterns()
+
+
+cdef struct Table:
+    const uint64_t *sieve
+    const uint32_t *slots
+    uint64_t words, size
+
+
+cdef inline uint64_t scatter(uint64_t kmer) noexcept nogil:
+    return kmer * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t place(uint64_t hashed, uint64_t size) noexcept nogil:
+    return (hashed >> 32) * size >> 32
+
+
+cdef inline uint64_t sieve_bits(uint64_t hashed) noexcept nogil:
+    return PATTERNS[hashed >> 27 & 1023]
+
+
+cdef inline uint32_t fingerprint(uint64_t hashed) noexcept nogil:
+    return <uint32_t>(hashed << 4) | (LABEL_MASK + 1)  # never 0, which marks a free slot
+
+
+cdef inline uint64_t find_slot(const Table *table, uint64_t hashed) noexcept nogil:
+    """Where this k-mer is, or else the free slot where it would go."""
+    cdef uint64_t at = place(hashed, table.size)
+    while table.slots[at] and (table.slots[at] ^ fingerprint(hashed)) > LABEL_MASK:
+        at = at + 1 if at + 1 < table.size else 0
+    return at
+
+
+cdef inline bint passes_sieve(const Table *table, uint64_t hashed) noexcept nogil:
+    return sieve_bits(hashed) & ~table.sieve[place(hashed, table.words)] == 0
+
+
+cdef inline int label_of(const Table *table, uint64_t hashed) noexcept nogil:
+    cdef uint32_t slot = table.slots[find_slot(table, hashed)]
+    return <int>(slot & LABEL_MASK) if slot else ABSENT
+
+
+cdef inline uint64_t first_kmer(const uint8_t *read) noexcept nogil:
+    cdef uint64_t kmer = 0
+    cdef int i
+    for i in range(K):
+        kmer = kmer << 2 | read[i]
+    return kmer
+
+
+cdef int covering_label(
+    const Table *table, uint64_t kmer, const uint8_t *read, int length, int needed, int *covered_to
+) noexcept nogil:
+    """The lowest label among the known k-mers of `kmer` + read[K:], if they cover enough."""
+    cdef uint64_t[BATCH] hashes
+    cdef int[BATCH] ends
+    cdef int i, label, found = 0, lowest = LABEL_MASK, covered = 0
+    for i in range(K, length + 1):  # without branches, so that the loads overlap
+        hashes[found], ends[found] = scatter(kmer), i
+        found += passes_sieve(table, scatter(kmer))
+        kmer = (kmer << 2 | read[min(i, length - 1)]) & KMER_MASK
+    covered_to[0] = 0
+    for i in range(found):
+        label = label_of(table, hashes[i])
+        if label != ABSENT:
+            lowest = min(lowest, label)
+            covered += min(<int>K, ends[i] - covered_to[0])
+            covered_to[0] = ends[i]
+    return lowest if covered >= needed else ABSENT
+
+
+cdef int match_read(const Table *table, const uint8_t *read, int length, int needed) noexcept nogil:
+    """Try the read as it is, then with one base changed.
+
+    That base must make the first k-mer a known one, or lie in or just after a later known k-mer.
+    """
+    cdef uint64_t[BATCH] neighbours
+    cdef uint8_t[BATCH + K] edited
+    cdef uint64_t change, kmer = first_kmer(read)
+    cdef int i, label, end, _unused, found = 0
+    for i in range(K):
+        for change in range(1, 4):
+            neighbours[found] = kmer ^ change << 2 * (K - 1 - i)
+            found += passes_sieve(table, scatter(neighbours[found]))
+    for i in range(found):
+        prefetch(&table.slots[place(scatter(neighbours[i]), table.size)])
+
+    label = covering_label(table, kmer, read, length, needed, &end)
+    for i in range(found):
+        if label == ABSENT and label_of(table, scatter(neighbours[i])) != ABSENT:
+            label = covering_label(table, neighbours[i], read, length, needed, &_unused)
+    for i in range(K, min(end + 1, length)):
+        for change in range(1, 4):
+            if label == ABSENT:
+                memcpy(edited, read, length)
+                edited[i] ^= change
+                label = covering_label(table, kmer, edited, length, needed, &_unused)
+    return label
+
+
+def insert(uint64_t[::1] sieve, uint32_t[::1] slots, const uint8_t[::1] codes, int label):
+    """Add the k-mers that hold no code above 3; one already there keeps its label.
+
+    The caller leaves a slot free. Returns how many were new.
+    """
+    cdef Table table = Table(&sieve[0], &slots[0], len(sieve), len(slots))
+    cdef uint64_t at, hashed, kmer = 0
+    cdef int64_t i, run = 0, added = 0
+    for i in range(len(codes)):
+        kmer = (kmer << 2 | codes[i] & 3) & KMER_MASK
+        run = run + 1 if codes[i] < 4 else 0
+        if run >= K:
+            hashed = scatter(kmer)
+            at = find_slot(&table, hashed)
+            if not slots[at]:
+                slots[at] = fingerprint(hashed) | label
+                sieve[place(hashed, table.words)] |= sieve_bits(hashed)
+                added += 1
+    return added
+
+
+def match(
+    const uint64_t[::1] sieve,
+    const uint32_t[::1] slots,
+    const uint8_t[::1] codes,
+    const int64_t[::1] offsets,
+    int percent,
+    int8_t[::1] labels,
+):
+    """Label each read that known k-mers cover to `percent`, and give the others -1."""
+    cdef Table table = Table(&sieve[0], &slots[0], len(sieve), len(slots))
+    cdef Py_ssize_t i
+    cdef int length
+    with nogil:
+        for i in range(labels.shape[0]):
+            length = offsets[i + 1] - offsets[i]
+            labels[i] = ABSENT if not K <= length < K + BATCH else match_read(
+                &table, &codes[offsets[i]], length, (length * percent + 99) // 100
+            )
