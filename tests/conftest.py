@@ -1,7 +1,11 @@
+import sys
 from dataclasses import dataclass
+from types import ModuleType
 
 import pytest
 
+from piscan import simd
+from piscan._cpu import levels
 from piscan.cli.main import main
 from support import SHARED_DATA, require
 
@@ -32,3 +36,14 @@ def cli(capfd):
         return Outcome(code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(params=levels())
+def level(request, monkeypatch):
+    """Swap every vectorised extension in use for its build at each level that this CPU runs."""
+    monkeypatch.setenv("PISCAN_SIMD", request.param)
+    for module in [module for name, module in sys.modules.items() if name.startswith("piscan.")]:
+        for attribute, value in list(vars(module).items()):
+            if isinstance(value, ModuleType) and value.__name__.endswith(("_avx2", "_avx512")):
+                monkeypatch.setattr(module, attribute, simd.load(value.__name__.rsplit("_", 1)[0]))
+    return request.param

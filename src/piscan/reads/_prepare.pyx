@@ -43,7 +43,7 @@ cdef class Adapter:
         """Myers's bit-parallel edit distance, run from the 3' end so that it yields starts."""
         # Starting from a column of zeros lets the adapter's tail hang over the end for free.
         cdef uint64_t rises = 0, falls = 0, equal, down, across, gains, losses
-        cdef Py_ssize_t i, overlap, score, errors = 0, best = length, best_score = 0
+        cdef Py_ssize_t i, overlap, score, errors = 0, best = length, best_score = -64
         cdef int top = self.length - 1
         for i in range(length - 1, -1, -1):
             equal = self.matches[read[i]]
@@ -54,10 +54,17 @@ cdef class Adapter:
             rises, falls = losses << 1 | ~(down | gains << 1), gains << 1 & down
             overlap = min(self.length, length - i)
             if errors * BASES_PER_ERROR <= overlap and overlap >= MIN_OVERLAP:
-                score = overlap - 2 * errors
+                # A sequencer misreads a base far more often than it adds or drops one.
+                score = overlap - 2 * errors - 2 * (self.mismatches(read + i, overlap) > errors)
                 if score >= best_score or best - i > self.length // 2:
                     best, best_score = i, score
         return best
+
+    cdef inline Py_ssize_t mismatches(self, const uint8_t *read, Py_ssize_t length) noexcept nogil:
+        cdef Py_ssize_t i, count = 0
+        for i in range(length):
+            count += not self.matches[read[i]] >> (self.length - 1 - i) & 1
+        return count
 
     def starts(self, Records records, int64_t[::1] found):
         cdef Py_ssize_t i

@@ -94,7 +94,7 @@ cdef inline Outcome ran_out(const Cursor *at) noexcept nogil:
 
 
 cdef inline Outcome frame_fastq(Cursor *at, Span *span) noexcept nogil:
-    cdef Py_ssize_t bases = 0, qualities = 0, repeated, lines = 0
+    cdef Py_ssize_t bases = 0, qualities = 0, repeated
     if at.data[at.start] != c"@":
         return NO_AT_SIGN
     span.name, span.name_end = at.start + 1, at.end
@@ -107,7 +107,6 @@ cdef inline Outcome frame_fastq(Cursor *at, Span *span) noexcept nogil:
         if at.data[at.start] == c"@":
             return NO_PLUS_LINE
         bases += at.end - at.start
-        lines += 1
         span.bases_end = at.end
     repeated = at.end - at.start - 1
     if repeated and (
@@ -119,9 +118,6 @@ cdef inline Outcome frame_fastq(Cursor *at, Span *span) noexcept nogil:
     while qualities < bases:
         if not take_line(at):
             return ran_out(at)
-        # Only a wrapped record's qualities can go on into a line that looks like the next name.
-        if qualities and lines == 1 and at.data[at.start] == c"@":
-            return QUALITY_LENGTH
         qualities += at.end - at.start
         span.qualities_end = at.end
     return FOUND if qualities == bases else QUALITY_LENGTH

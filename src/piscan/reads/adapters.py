@@ -6,7 +6,7 @@ import numpy as np
 
 from piscan._records import Records
 from piscan.reads._prepare import Adapter
-from piscan.reads.kits import KITS, OTHER_ADAPTERS
+from piscan.reads.kits import KITS, OTHER_ADAPTERS, POLY_A
 from piscan.sequences import MAX_LENGTH
 
 KNOWN = tuple(dict.fromkeys([*(k.adapter for k in KITS.values() if k.adapter), *OTHER_ADAPTERS]))
@@ -55,9 +55,12 @@ def _known_adapter(reads: Records, sequences: list[str]) -> str | None:
     lengths = reads.lengths()
     # By distinct sequence, so that one abundant RNA that resembles an adapter counts once.
     distinct = np.fromiter({s: i for i, s in enumerate(sequences)}.values(), np.int64)
-    enough = (0.02 if _look_raw(sequences) else 0.2) * len(distinct)
+    look_raw = _look_raw(sequences)
+    enough = (0.02 if look_raw else 0.2) * len(distinct)
     starts = {}
     for adapter in KNOWN:
+        if adapter == POLY_A and not (look_raw and len(distinct) >= MIN_FAMILIES):
+            continue  # RNAs have runs of A too
         if sum(adapter[:MIN_EVIDENCE] in sequences[i] for i in distinct) >= enough / 2:
             found = adapter_starts(adapter, reads)
             plain = (lengths - found >= MIN_EVIDENCE) & (found <= MAX_START)
@@ -90,10 +93,12 @@ def _unknown_adapter(sequences: list[str]) -> str | None:
     for read in families:
         span = range(FAMILY_BASES, min(len(read), MAX_START) - SEED_BASES + 1)
         words.update(dict.fromkeys((read[i : i + SEED_BASES] for i in span), 1))
-    common = [word for word, n in words.most_common(100) if n >= 0.25 * len(families)]
-    common = [word for word in common if len(set(word)) > 2]  # not a tail of A or a dark cycle's G
-    if len(families) < MIN_FAMILIES or not common:
+    # Not a tail of A, nor the G of dark cycles.
+    varied = {word: n for word, n in words.most_common(100) if len(set(word)) > 2}
+    most = max(varied.values(), default=0)
+    if len(families) < MIN_FAMILIES or most < 0.25 * len(families):
         return None
+    common = [word for word, n in varied.items() if n >= CONSENSUS * most]
     seed = min(common, key=lambda word: np.mean([r.find(word) for r in families if word in r]))
     holders = [read.partition(seed) for read in families if seed in read]
     left = _consensus([before[::-1] for before, _, _ in holders])[::-1]

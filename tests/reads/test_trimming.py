@@ -1,0 +1,142 @@
+import random
+
+import pytest
+from cutadapt.adapters import BackAdapter
+
+import piscan
+from builders import P, bases, counts, fastq, saved, sequenced, small_rnas
+from piscan.reads.kits import NEBNEXT, QIASEQ, TRUSEQ
+
+UNKNOWN = "CTGACCATGGCTAGTCAGGTCACT"
+LAYOUTS = {
+    "truseq": {},
+    "short run": {"cycles": 36},
+    "nebnext": {"adapter": NEBNEXT},
+    "4N": {"before": "NNNN", "after": "NNNN"},
+    "4N nebnext": {"adapter": NEBNEXT, "before": "NNNN", "after": "NNNN"},
+    "6N at the 5' end": {"before": "NNNNNN"},
+    "qiaseq": {"adapter": QIASEQ + "N" * 12 + NEBNEXT, "cycles": 85},
+    "zamore": {"before": "NNNCGANNNTACNNN", "after": "NNNGTCNNNTAGNNN", "cycles": 75},
+    "barcode": {"adapter": "GATCATCGTATGCCGTCTTCTGCTTG"},
+    "unknown": {"adapter": UNKNOWN},
+    "unknown 4N": {"adapter": UNKNOWN, "before": "NNNN", "after": "NNNN"},
+    "unknown, UMI, known": {"adapter": UNKNOWN + "N" * 8 + NEBNEXT, "cycles": 90},
+}
+
+
+def inserts_found(tmp_path, reads, **settings):
+    path = saved(tmp_path / "reads.fq", fastq(reads))
+    return list(piscan.scan(path, per_read=True, **settings)["sequence"])
+
+
+def agreement(found, expected):
+    return sum(a == b for a, b in zip(found, expected, strict=True)) / len(expected)
+
+
+@pytest.mark.parametrize(("distinct", "one_u"), [(60, 0.25), (10**4, 0.8)], ids=["miRNA", "piRNA"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_layout_is_found_from_the_reads(tmp_path, layout, distinct, one_u):
+    inserts = small_rnas(1500, distinct, one_u=one_u)
+    found = inserts_found(tmp_path, sequenced(inserts, **LAYOUTS[layout]))
+    assert agreement(found, inserts) > 0.99
+
+
+@pytest.mark.parametrize("before", ["NNN", "GGG"])
+def test_poly_a_kits(tmp_path, before):
+    inserts = [insert.rstrip("A") for insert in small_rnas(1000, 200)]
+    assert (
+        agreement(inserts_found(tmp_path, sequenced(inserts, "A" * 25, before=before)), inserts)
+        > 0.99
+    )
+
+
+def test_random_bases_left_on_after_the_adapter_was_removed(tmp_path):
+    rng, inserts = random.Random(0), small_rnas(1000, 200)
+    assert inserts_found(tmp_path, [bases(rng, 4) + s + bases(rng, 4) for s in inserts]) == inserts
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_trimmed_reads_stay_untouched(tmp_path, seed):
+    reads = small_rnas(4 ** (seed % 4 + 2), 10 ** (seed // 2 + 1), seed, one_u=0.25)
+    reads = [*reads, P + TRUSEQ[:3], P + "AAA"]
+    assert inserts_found(tmp_path, reads) == reads
+
+
+def test_a_few_sequences_rich_in_a_stay_untouched(tmp_path):
+    reads = ["A" * 30, P[:12] + "A" * 14, P + "A" * 20]
+    assert inserts_found(tmp_path, reads) == reads
+
+
+def test_trimmed_trna_halves_of_one_length_are_not_taken_for_an_adapter(tmp_path):
+    rng, half = random.Random(0), P + "CCAG"
+    places = (rng.randrange(34) for _ in range(2000))
+    reads = [half[:i] + rng.choice("ACGT") + half[i + 1 :] for i in places]
+    assert inserts_found(tmp_path, reads) == reads
+
+
+def test_the_search_agrees_with_cutadapt_on_damaged_and_partial_adapters(tmp_path):
+    rng, reads, inserts = random.Random(0), [], small_rnas(3000, 3000)
+    for insert in inserts:
+        adapter = list(TRUSEQ)
+        for _ in range(rng.randrange(3)):
+            adapter[rng.randrange(21)] = bases(rng, rng.choice([0, 1, 1, 1, 1, 1, 1, 2]))
+        reads.append((insert + "".join(adapter) + bases(rng, 9))[: rng.choice([36, 50, 60])])
+    matches = map(BackAdapter(TRUSEQ).match_to, reads)
+    expected = [read[: m.rstart] if m else read for read, m in zip(reads, matches, strict=True)]
+    found = inserts_found(tmp_path, reads, kit="truseq")
+    # Where an indel leaves the start open, the true insert is as good an answer as cutadapt's.
+    assert sum(f not in right for f, *right in zip(found, expected, inserts, strict=True)) < 15
+    assert agreement(found, inserts) >= agreement(expected, inserts)
+
+
+def test_a_named_kit_cuts_the_random_bases_after_the_adapter(tmp_path):
+    assert inserts_found(tmp_path, [f"ACGT{P}TTGA{TRUSEQ}"], kit="nextflex-v3") == [P]
+
+
+def test_a_kit_that_the_reads_contradict_is_obeyed_with_a_warning(cli, tmp_path):
+    path = saved(tmp_path / "reads.fq", fastq([P + TRUSEQ] * 30))
+    outcome = cli("run", path, "--kit", "nextflex-v3")
+    assert f"\t{P[4:-4]}\t" in outcome.out
+    assert "do not fit this kit" in outcome.err
+    assert cli("run", path, "--kit", "nextflex").code == 2
+
+
+def test_the_first_base_survives_and_options_win(tmp_path):
+    reads = [P + TRUSEQ]
+    assert inserts_found(tmp_path, reads) == [P]
+    assert inserts_found(tmp_path, reads, kit="none") == reads
+    assert inserts_found(tmp_path, reads, kit="truseq", adapter=P[-8:].lower()) == [P[:-8]]
+    assert inserts_found(tmp_path, reads, kit="nextflex-v3", cut=(1, 0)) == [P[1:]]
+
+
+def test_qiaseq_is_cut_at_its_first_adapter_and_its_umis_are_mentioned(cli, tmp_path):
+    path = saved(tmp_path / "reads.fq", fastq([f"{P}{QIASEQ}ACGTTGCAACGT{NEBNEXT[:13]}"] * 2))
+    assert counts(path) == {P: 2}
+    assert "UMIs only removed" in cli("run", path).err
+
+
+def test_untrimmed_reads_get_their_adapter_named(cli, tmp_path):
+    outcome = cli("run", saved(tmp_path / "reads.fq", fastq(sequenced([P] * 1000, cycles=75))))
+    assert f"\t{P}\t30\t1000\t" in outcome.out
+    assert TRUSEQ in outcome.err
+
+
+@pytest.mark.parametrize(
+    "reads",
+    [
+        [f"ACGT{P}TTGA{TRUSEQ}"],
+        sequenced(bases(random.Random(seed), 30) for seed in range(300)),
+        sequenced(small_rnas(500, 200), before="ACGGT"),
+    ],
+    ids=["one read", "no signal", "a fixed tag"],
+)
+def test_it_stops_when_the_first_base_cannot_be_told(cli, tmp_path, reads):
+    outcome = cli("run", saved(tmp_path / "reads.fq", fastq(reads)))
+    assert (outcome.code, outcome.out) == (1, "")
+    assert all(word in outcome.err for word in ["--kit truseq", "--kit nextflex-v3", "--cut"])
+
+
+def test_long_reads_are_not_small_rna(cli, tmp_path):
+    path = saved(tmp_path / "mrna.fq", fastq(bases(random.Random(i), 100) for i in range(100)))
+    assert "this is not small RNA" in cli("run", path).err
+    assert set(piscan.scan(path, kit="none")["reason"]) == {"too_long"}
