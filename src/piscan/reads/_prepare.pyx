@@ -55,7 +55,7 @@ cdef class Adapter:
             overlap = min(self.length, length - i)
             if errors * BASES_PER_ERROR <= overlap and overlap >= MIN_OVERLAP:
                 # A sequencer misreads a base far more often than it adds or drops one.
-                score = overlap - 2 * errors - 2 * (self.mismatches(read + i, overlap) > errors)
+                score = 2 * overlap - 4 * errors - 3 * (self.mismatches(read + i, overlap) > errors)
                 if score >= best_score or best - i > self.length // 2:
                     best, best_score = i, score
         return best

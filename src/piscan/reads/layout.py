@@ -33,6 +33,8 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
         return Layout(options.adapter)
     adapter = options.adapter or find_adapter(reads)
     cuts = options.cut or _find_cuts(adapter, inserts(adapter, reads))
+    layout = Layout(adapter, *(cuts or (0, 0)))
+    _refuse_long_reads(layout, reads)
     if cuts is None and options.adapter is None:
         kits = [f"--kit {kit}" for kit, layout in KITS.items() if layout.adapter == adapter]
         found = f"the adapter is {adapter}" if adapter else "the reads have no adapter"
@@ -40,8 +42,6 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
             f"{found}, but they do not show where the insert starts; "
             f"give {', '.join(kits)}{' or ' * bool(kits)}--cut 5',3' (bases to drop from each end)"
         )
-    layout = Layout(adapter, *(cuts or (0, 0)))
-    _refuse_long_reads(layout, reads)
     return layout
 
 
