@@ -1,10 +1,10 @@
 import argparse
 import logging
+from dataclasses import fields
 
 from piscan.cli import scan_options
-from piscan.files import STANDARD_STREAM, refuse_overwriting
-from piscan.output.table import calls_table
-from piscan.pipeline.scan import scan_library
+from piscan.files import STANDARD_STREAM
+from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Settings
 
 EXAMPLE = "piscan run reads.bam -o calls.tsv"
@@ -27,25 +27,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    group = parser.add_argument_group("outputs (compressed if the name ends in .gz)")
+    group.add_argument(
         "-o",
         "--output",
+        dest="calls",
         default=STANDARD_STREAM,
         metavar="FILE",
-        help="the calls table, compressed if it ends in .gz (default: stdout)",
+        help="the calls table (default: stdout)",
+    )
+    group.add_argument("--report", metavar="FILE.html", help="the library's signatures, plotted")
+    group.add_argument("--summary", metavar="FILE.json", help="the report's numbers and settings")
+    group.add_argument("--fasta", metavar="FILE.fa", help="the piRNAs, with counts in their names")
+    group.add_argument("--multiqc", metavar="DIR", help="sections for MultiQC")
+    group.add_argument(
+        "--sample", metavar="NAME", help="the library's name in these (default: its first file's)"
     )
 
 
 def execute(args: argparse.Namespace) -> None:
-    scan_and_write(args, scan_options.settings_from(args), args.per_read)
+    scan_and_write(args, scan_options.settings_from(args))
 
 
-def scan_and_write(args: argparse.Namespace, settings: Settings, per_read: bool = False) -> None:
-    refuse_overwriting([*args.inputs, *settings.files()], [args.output])
-    with calls_table(args.output, per_read) as table:
-        if per_read:
-            outcome = scan_library(args.inputs, settings, per_read=table)
-        else:
-            outcome = scan_library(args.inputs, settings, [table])
-    for line in outcome.lines():
+def scan_and_write(args: argparse.Namespace, settings: Settings) -> None:
+    given = {field.name: vars(args)[field.name] for field in fields(Outputs) if field.name in args}
+    for line in run_job(args.inputs, settings, Outputs(**given)).lines():
         log.info(line)

@@ -10,18 +10,22 @@ from piscan.files import STANDARD_STREAM, StrPath
 from piscan.parallel import Turn
 from piscan.pipeline.settings import Settings
 from piscan.progress import progress
-from piscan.reads.reader import Lane, open_reads
+from piscan.reads.reader import Lane, Watcher, open_reads
 from piscan.reads.source import Source
 
 
 class Inputs:
     def __init__(
-        self, sources: Sequence[StrPath | Source], settings: Settings, twice: bool
+        self,
+        sources: Sequence[StrPath | Source],
+        settings: Settings,
+        twice: bool,
+        watch: Callable[[], Watcher] | None = None,
     ) -> None:
         if list(sources).count(STANDARD_STREAM) > 1:
             raise UsageError("standard input can be read only once")
         self.sources = [Source.of(source) for source in sources]
-        self.settings = settings
+        self.settings, self.watch = settings, watch
         self.lanes: list[Lane] = []
         self.spools = {
             number: Scratch(settings.tmp_dir)
@@ -43,7 +47,8 @@ class Inputs:
                     source = replace(source, stream=spool.file)
                 start = self.lanes[-1].end_position if self.lanes else 0
                 copy = spool.append if spool and not known else None
-                with open_reads(source, self.settings, start, copy, known) as reader:
+                watcher = self.watch() if self.watch and not known else None
+                with open_reads(source, self.settings, start, copy, known, watcher) as reader:
                     reader.for_each(consume_and_report, threads)
                 if known and reader.lane != known:
                     raise PiscanError(f"{source.name}: the file changed while it was being read")

@@ -19,6 +19,7 @@ from piscan.pipeline.per_read import PerRead
 from piscan.pipeline.settings import Budget, Settings
 from piscan.pipeline.workers import in_workers
 from piscan.progress import progress
+from piscan.reads.reader import Watcher
 from piscan.reads.source import Source
 from piscan.scoring.calls import CALLS, REASONS, Calls
 from piscan.scoring.classifier import PRIOR_SAMPLE, Classifier
@@ -33,6 +34,7 @@ def scan_library(
     settings: Settings,
     sinks: Sequence[Sink] = (),
     per_read: Sink | None = None,
+    watch: Callable[[], Watcher] | None = None,
 ) -> Outcome:
     """`sinks` get a row per distinct sequence, in output order; `per_read` gets one per read."""
     budget = Budget.of(settings)
@@ -41,7 +43,7 @@ def scan_library(
     )
     with ExitStack() as cleanup:
         cleanup.enter_context(threadpool_limits(1))  # our threads and workers take the whole budget
-        inputs = cleanup.enter_context(closing(Inputs(sources, settings, twice=bool(per_read))))
+        inputs = cleanup.enter_context(closing(Inputs(sources, settings, bool(per_read), watch)))
         counter = SequenceCounter(budget.threads, budget.table_bytes, settings.tmp_dir)
         cleanup.enter_context(closing(counter))
         inputs.for_each("reading", counter.add, budget.threads)

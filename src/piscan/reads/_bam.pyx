@@ -1,38 +1,19 @@
 """Inflated BAM, in the two steps that _text.pyx describes."""
 
+from array import array
+
 import numpy as np
 
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcpy
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
-from piscan._records cimport Record, Records, end_of, hash_bytes, name_of, prefetch
+from piscan._records cimport Record, Records, end_of, hash_bytes, mix, name_of, prefetch
+from piscan.reads._alignment cimport (
+    HARD_CLIP, REVERSE, SECONDARY, SUPPLEMENTARY, UNMAPPED, Alignment, Tags,
+    is_second_mate, is_shortstack_name, load32, read_tags,
+)
 
 from piscan.reads.faults import MAX_HEADER_BYTES, MAX_RECORD_BYTES, TOO_LARGE, BadInput, bad_record
-
-cdef enum:
-    PAIRED = 0x1
-    UNMAPPED = 0x4
-    REVERSE = 0x10
-    FIRST_MATE = 0x40
-    LAST_MATE = 0x80
-    SECONDARY = 0x100
-    SUPPLEMENTARY = 0x800
-
-cdef enum:
-    HARD_CLIP = 5
-
-cdef packed struct Alignment:  # then its name, CIGAR, bases, qualities and tags
-    uint32_t size
-    int32_t reference, start
-    uint8_t name_size, mapping_quality
-    uint16_t bin, cigar_size, flag
-    uint32_t length
-    int32_t mate_reference, mate_start, template_length
-
-cdef struct Tags:
-    int64_t hits  # NH, or 0
-    int64_t share  # ShortStack's XW, or -1
-    uint64_t read_group  # a hash of RG
 
 cdef enum:  # in the order of KINDS
     ALIGNED
@@ -48,59 +29,6 @@ KINDS = ("aligned", "hard_clipped", "secondary_or_supplementary", "second_mate",
 STORED, COMPLEMENT = b"=ACMGRSVTWYHKDBN", b"=TGKCYSBAWRDMHVN"
 cdef uint8_t[512] FORWARD = [STORED[i // 2 >> (0 if i % 2 else 4) & 15] for i in range(512)]
 cdef uint8_t[512] BACKWARD = [COMPLEMENT[i // 2 >> (4 if i % 2 else 0) & 15] for i in range(512)]
-cdef uint8_t[256] VALUE_SIZES = [
-    dict(A=1, c=1, C=1, s=2, S=2, i=4, I=4, f=4, d=8).get(chr(i), 0) for i in range(256)
-]
-
-
-cdef inline uint32_t load32(const uint8_t *data) noexcept nogil:
-    cdef uint32_t word
-    memcpy(&word, data, 4)
-    return word
-
-
-cdef inline int64_t integer_value(uint8_t type, const uint8_t *value) noexcept nogil:
-    """-1 if the tag holds something else."""
-    if type == c"c" or type == c"C":
-        return <int8_t>value[0] if type == c"c" else <int64_t>value[0]
-    if type == c"s" or type == c"S":
-        return value[0] | (<int8_t>value[1] if type == c"s" else <int16_t>value[1]) * 256
-    if type == c"i" or type == c"I":
-        return <int32_t>load32(value) if type == c"i" else <int64_t>load32(value)
-    return -1
-
-
-cdef inline bint read_tags(const uint8_t *at, const uint8_t *end, Tags *tags) noexcept nogil:
-    """Whether they are well formed."""
-    cdef const uint8_t *value
-    cdef int64_t size
-    tags[0] = Tags(0, -1, 0)
-    while end - at >= 4:
-        value, size = at + 3, VALUE_SIZES[at[2]]
-        if at[2] == c"Z" or at[2] == c"H":
-            if memchr(value, 0, end - value) == NULL:
-                return False
-            size = <uint8_t *>memchr(value, 0, end - value) - value + 1
-        elif at[2] == c"B" and end - value >= 5:
-            size = 5 + <int64_t>VALUE_SIZES[value[0]] * load32(value + 1)
-        if not 0 < size <= end - value:
-            return False
-        if at[0] == c"N" and at[1] == c"H":
-            tags.hits = integer_value(at[2], value)
-        elif at[0] == c"X" and at[1] == c"W":
-            tags.share = integer_value(at[2], value)
-        elif at[0] == c"R" and at[1] == c"G":
-            tags.read_group = hash_bytes(value, size, 0)
-        at = value + size
-    return at == end
-
-
-cdef inline bint is_shortstack_name(const uint8_t *name, Py_ssize_t length) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(length - 2):
-        if name[i] == c"_" and name[i + 1] == c"C" and name[i + 2] == c"d":
-            return True
-    return False
 
 
 cdef inline void write_bases(
@@ -122,22 +50,26 @@ cdef inline bint is_hard_clipped(const uint8_t *cigar, Py_ssize_t size) noexcept
 
 cdef class BamParser:
     cdef uint64_t lane
-    cdef bint use_shares
+    cdef bint use_shares, in_reference
     cdef bytes carry
     cdef int64_t header_bytes, to_skip, references_left
+    cdef uint64_t name_hash
     cdef readonly Py_ssize_t records
+    cdef readonly object references  # a hash of each one's name
 
     def __init__(self, lane, use_shares):
         self.lane, self.use_shares = lane, use_shares
-        self.carry = b""
+        self.carry, self.references = b"", array("Q")
         self.to_skip, self.references_left = 4, -2  # the magic, then two lengths to read first
 
     cdef Py_ssize_t skip_header(self, const uint8_t *data, Py_ssize_t size) except -1:
-        """Return how many of these bytes belong to the header. None of it is kept."""
+        """Return how many of these bytes belong to the header."""
         cdef Py_ssize_t used = 0, step
         cdef int64_t value
         while True:
             step = min(self.to_skip, size - used)
+            if self.in_reference:
+                self.hash_reference(data + used, step)
             used += step
             self.to_skip -= step
             if self.to_skip or not self.references_left or size - used < 4:
@@ -150,9 +82,18 @@ cdef class BamParser:
                 self.references_left = value
             else:
                 self.to_skip, self.references_left = value + 4, self.references_left - 1
+                self.in_reference, self.name_hash = True, 0
             self.header_bytes += 4 + self.to_skip
             if self.header_bytes + 8 * self.references_left > MAX_HEADER_BYTES:
                 raise BadInput("the BAM header is damaged, or larger than the limit of 1 GiB")
+
+    cdef hash_reference(self, const uint8_t *data, Py_ssize_t size):
+        """Take the next bytes of a reference's entry: its name, then four for its length."""
+        for letter in data[:max(min(size, self.to_skip - 4), 0)]:
+            self.name_hash = mix(self.name_hash, letter)
+        if size == self.to_skip:
+            self.references.append(self.name_hash)
+            self.in_reference = False
 
     def frame(self, block, bint final):
         cdef bytes data = self.carry + block
@@ -226,7 +167,7 @@ cdef class BamParser:
         if (tags.share == 0) if has_share else (flag & (SECONDARY | SUPPLEMENTARY) != 0):
             kinds[OTHER_ALIGNMENT] += 1
             return 0
-        if flag & (PAIRED | FIRST_MATE | LAST_MATE) == PAIRED | LAST_MATE:
+        if is_second_mate(flag):
             kinds[SECOND_MATE] += 1
             return 0
         if length == 0:

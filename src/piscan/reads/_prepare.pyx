@@ -3,8 +3,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memmove
 
-from piscan._digits cimport whole_number
 from piscan._records cimport Record, Records, bases_of, hash_bytes, load64, mix, name_of
+from piscan.reads._names cimport count_in, skip, word_end
 
 cdef enum:
     MIN_OVERLAP = 3
@@ -72,41 +72,6 @@ cdef class Adapter:
             found[i] = self.find(bases_of(records.items[i]), records.items[i].length)
 
 
-cdef inline Py_ssize_t skip(
-    const uint8_t *text, Py_ssize_t at, Py_ssize_t length, bint spaces
-) noexcept nogil:
-    while at < length and (text[at] == c" " or text[at] == c"\t") == spaces:
-        at += 1
-    return at
-
-
-cdef inline Py_ssize_t word_end(const uint8_t *text, Py_ssize_t at, Py_ssize_t end) noexcept nogil:
-    cdef uint64_t word
-    while at + 8 <= end:
-        word = load64(text + at)
-        if (word - 0x2121212121212121ull) & ~word & 0x8080808080808080ull:  # a byte below "!"
-            break
-        at += 8
-    return skip(text, at, end, False)
-
-
-cdef inline bint count_after(
-    const uint8_t *word, Py_ssize_t length, const uint8_t *marker, Py_ssize_t marker_size,
-    uint64_t *count,
-) noexcept nogil:
-    """Find the last `marker` whose digits end the word or a field of it."""
-    cdef Py_ssize_t start, end = length
-    if marker_size == 0:
-        return whole_number(word, length, count)
-    for start in range(length - 1, marker_size - 1, -1):
-        if word[start] == c";":
-            end = start
-        elif word[start - 1] == marker[marker_size - 1]:
-            if memcmp(word + start - marker_size, marker, marker_size) == 0:
-                return whole_number(word + start, end - start, count)
-    return False
-
-
 cdef class Preparer:
     """Takes the count from the header, keeps the header's first word, trims and hashes."""
 
@@ -127,7 +92,7 @@ cdef class Preparer:
         cdef bytes marker_bytes = self.marker or b""
         cdef const uint8_t *marker = marker_bytes
         cdef Py_ssize_t marker_size = len(marker_bytes), uncounted = -1
-        cdef Py_ssize_t i, name, name_end, word, end, start
+        cdef Py_ssize_t i, name, name_end, end, start
         cdef uint64_t count, hash, with_adapter = 0
         cdef Record *record
         cdef uint8_t *header
@@ -140,14 +105,10 @@ cdef class Preparer:
                 name_end = word_end(header, name, record.name_length)
                 if record.count == 0:
                     count = 1
-                    if counted:
-                        word, end = name, name_end
-                        if self.in_second_word:
-                            word = skip(header, end, record.name_length, True)
-                            end = word_end(header, word, record.name_length)
-                        if not count_after(header + word, end - word, marker, marker_size, &count):
-                            count = 1
-                            uncounted = i if uncounted < 0 else uncounted
+                    if counted and not count_in(
+                        header, record.name_length, marker, marker_size, self.in_second_word, &count
+                    ):
+                        uncounted = i if uncounted < 0 else uncounted
                     record.count = count
 
                 end = record.length

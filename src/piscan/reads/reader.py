@@ -1,14 +1,16 @@
 """Reads one input as chunks of trimmed reads, having learnt its ways from its first records."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any, Protocol
 
 from piscan._records import Records
 from piscan.files import StrPath
 from piscan.parallel import Turn, any_time, for_each
+from piscan.reads._bam import BamParser
 from piscan.reads._prepare import Preparer
 from piscan.reads.collapsed import NO_COUNT, Convention, find_convention
 from piscan.reads.compression import Block, open_blocks
@@ -43,6 +45,15 @@ class Lane:
     tally: Counter[str] = field(default_factory=Counter)
 
 
+class Watcher(Protocol):
+    """Sees every record of one BAM, SAM or CRAM input, whether or not it is a read."""
+
+    def add(self, frame: Any) -> None:
+        """In any order and thread. The first frames come before `start`."""
+
+    def start(self, lane: Lane, references: Sequence[int]) -> None: ...
+
+
 @contextmanager
 def open_reads(
     source: Source,
@@ -50,10 +61,11 @@ def open_reads(
     first_position: int = 0,
     copy: Callable[[memoryview], object] | None = None,
     known: Lane | None = None,
+    watcher: Watcher | None = None,
 ) -> Iterator["Reader"]:
     """`copy` gets every raw byte. `known` comes from an earlier pass over the same input."""
     with open_blocks(source, options.chunk_bytes, copy) as blocks, ExitStack() as cleanup:
-        yield Reader(source.name, blocks, cleanup, options, first_position, known)
+        yield Reader(source.name, blocks, cleanup, options, first_position, known, watcher)
 
 
 class Reader:
@@ -65,6 +77,7 @@ class Reader:
         options: ReadOptions,
         first_position: int,
         known: Lane | None,
+        watcher: Watcher | None,
     ) -> None:
         self.options = options
         format_name, self.parser, blocks = open_format(
@@ -76,6 +89,7 @@ class Reader:
             block_size=options.chunk_bytes,
         )
         self.chunks: Iterator[Chunk] = chain(blocks, [None])
+        self.watcher = watcher if isinstance(self.parser, BamParser) else None
         self.is_small = False  # all of it was parsed for the sample
         if known or format_name == "calls table":
             layout, convention = (known.layout, known.convention) if known else (Layout(), None)
@@ -86,6 +100,8 @@ class Reader:
         self.lane = Lane(name, format_name, layout, convention, first_position, first_position)
         marker, in_second_word = convention[2:] if convention else (None, False)
         self.preparer = Preparer(*layout, marker, in_second_word)
+        if watcher and isinstance(self.parser, BamParser):
+            watcher.start(self.lane, self.parser.references)
 
     def for_each(self, consume: Callable[[Records, Turn], object], threads: int) -> None:
         for_each(
@@ -118,7 +134,10 @@ class Reader:
             if isinstance(chunk, tuple):
                 return chunk
             frame = self.parser.frame(data, chunk is None)
-        return self.parser.extract(frame)
+        parsed = self.parser.extract(frame)
+        if self.watcher:
+            self.watcher.add(frame)
+        return parsed
 
     def _reads(self, chunk: Chunk, turn: Turn) -> Records:
         lane = self.lane

@@ -1,0 +1,1 @@
+"""The population signals by which a library is judged."""

@@ -1,0 +1,250 @@
+"""Turns BAM records into rows of (place, weight), and deals rows into bins."""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from piscan._records cimport hash_bytes, mix, prefetch
+from piscan.evidence._place cimport (
+    BINS, HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, REFERENCE_SHIFT, SPAN, UNIT,
+    bin_of, capped_sum,
+)
+from piscan.reads._alignment cimport (
+    CLIPS, IN_READ, IN_REFERENCE, REVERSE, SUPPLEMENTARY, UNMAPPED, Alignment, Tags,
+    is_second_mate, is_shortstack_name, load32, read_tags,
+)
+from piscan.reads._names cimport count_in
+
+from piscan.reads.faults import bad_record
+
+cdef enum:
+    RECENT_BITS = 12
+    TAG_BITS = 24
+
+N_BINS, MAX_READS, MAX_REFERENCES = BINS, ~0ull // UNIT, 1 << 64 - REFERENCE_SHIFT
+
+
+cdef packed struct Unweighed:  # an alignment that waits for its read's hits to be counted
+    uint64_t name  # a hash of lane, read group, name and length
+    uint64_t place
+    uint64_t count_and_tag  # the tag tells apart sequences that share a name
+
+
+cdef inline uint64_t weight_of(uint64_t count, uint64_t hits) noexcept nogil:
+    if count > ~0ull // UNIT - 1:
+        return ~0ull
+    return count * UNIT if hits == 1 else max((count * UNIT + hits // 2) // hits, 1u)
+
+
+cdef extern from * nogil:
+    uint32_t swap_bytes "__builtin_bswap32"(uint32_t word)
+
+
+cdef inline uint64_t sequence_tag(const uint8_t *packed, Py_ssize_t length) noexcept nogil:
+    """The same for a sequence and its reverse complement, whose bits BAM stores in reverse."""
+    cdef uint64_t first = nibbles(packed, 0), last = nibbles(packed, length - 16)
+    cdef uint64_t first_back = reversed_bits(last), last_back = reversed_bits(first)
+    return (mix(first, last) + mix(first_back, last_back)) >> 64 - TAG_BITS
+
+
+cdef inline uint64_t nibbles(const uint8_t *packed, Py_ssize_t start) noexcept nogil:
+    """Sixteen bases, the first in the highest bits."""
+    packed += start // 2
+    cdef uint64_t word = <uint64_t>swap_bytes(load32(packed)) << 32 | swap_bytes(load32(packed + 4))
+    return word << 4 | packed[8] >> 4 if start % 2 else word
+
+
+cdef inline uint64_t reversed_bits(uint64_t word) noexcept nogil:
+    word = word >> 1 & 0x5555555555555555ull | (word & 0x5555555555555555ull) << 1
+    word = word >> 2 & 0x3333333333333333ull | (word & 0x3333333333333333ull) << 2
+    word = word >> 4 & 0x0F0F0F0F0F0F0F0Full | (word & 0x0F0F0F0F0F0F0F0Full) << 4
+    return <uint64_t>swap_bytes(<uint32_t>word) << 32 | swap_bytes(word >> 32)
+
+
+@cython.final
+cdef class Weighed:
+    """Rows of (place, weight) with their bins. A place met shortly before gets no new row."""
+
+    cdef uint64_t[:, ::1] rows
+    cdef uint8_t[::1] bins
+    cdef uint32_t[1 << RECENT_BITS] recent
+    cdef Py_ssize_t size
+
+    def __init__(self, Py_ssize_t places):
+        self.rows = np.empty((2 * places + 1, 2), np.uint64)
+        self.bins = np.empty(2 * places + 1, np.uint8)
+        self.rows[0, 0], self.size = 0, 1  # what `recent` points to at first; no place is 0
+
+    cdef inline void add(self, uint64_t place, uint64_t weight) noexcept nogil:
+        cdef uint32_t *recent = &self.recent[place * 0x9E3779B97F4A7C15ull >> 64 - RECENT_BITS]
+        cdef uint64_t *row = &self.rows[recent[0], 0]
+        if row[0] == place:
+            row[1] = capped_sum(row[1], weight)
+            return
+        recent[0] = self.size
+        self.rows[self.size, 0], self.rows[self.size, 1] = place, weight
+        self.size += 1
+
+    def binned(self):
+        """The rows and their bins. One near its window's edge goes to the neighbour's bin too."""
+        cdef Py_ssize_t i, size = self.size
+        cdef uint64_t place, reach = HALO << POSITION_SHIFT
+        with nogil:
+            for i in range(1, self.size):
+                place = self.rows[i, 0]
+                self.bins[i] = bin_of(place - reach)
+                if bin_of(place + reach) != self.bins[i]:
+                    self.rows[size, 0], self.rows[size, 1] = place, self.rows[i, 1]
+                    self.bins[size] = bin_of(place + reach)
+                    size += 1
+        return np.asarray(self.rows)[1:size], np.asarray(self.bins)[1:size]
+
+
+def reads_of(const uint64_t[:, ::1] unweighed, bint by_sequence):
+    """Each row's key for its read, and 1 if it counts as a hit."""
+    found = np.empty((2, unweighed.shape[0]), np.uint64)
+    cdef uint64_t[:, ::1] view = found
+    cdef uint64_t tag_mask = (1 << TAG_BITS) - 1 if by_sequence else 0
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(unweighed.shape[0]):
+            view[0, i] = (unweighed[i, 0] ^ (unweighed[i, 2] & tag_mask) << 8) | 1
+            view[1, i] = unweighed[i, 1] & SPAN != ONLY_3_PRIME
+    return found
+
+
+def weigh(const uint64_t[:, ::1] unweighed, const uint64_t[::1] hits):
+    cdef Weighed weighed = Weighed(hits.shape[0])
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(hits.shape[0]):
+            weighed.add(unweighed[i, 1], weight_of(unweighed[i, 2] >> TAG_BITS, hits[i]))
+    return weighed.binned()
+
+
+@cython.final
+cdef class Placer:
+    """Finds the places of one lane's alignments. Threads may use it together."""
+
+    cdef const int64_t[::1] references
+    cdef uint64_t lane
+    cdef Py_ssize_t shortest, longest, marker_size
+    cdef bytes marker_bytes
+    cdef const uint8_t *marker
+    cdef bint is_trimmed, in_second_word, use_shares
+    cdef readonly bint met_alignment, met_partial_sequence
+
+    def __init__(self, lane, references, sizes, use_shares):
+        self.lane, self.references, self.use_shares = lane.first_position, references, use_shares
+        self.shortest, self.longest = min(sizes), max(sizes)
+        self.is_trimmed = any(lane.layout)
+        if lane.convention:
+            self.marker = self.marker_bytes = lane.convention.marker.encode()
+            self.marker_size = len(self.marker_bytes)
+            self.in_second_word = lane.convention.in_second_word
+
+    def place(self, frame):
+        """For a frame that BamParser has checked: the weighed rows, and the unweighed."""
+        cdef bytes data
+        cdef Py_ssize_t start, size, first, i
+        data, start, size, first = frame
+        cdef Weighed weighed = Weighed(2 * size)
+        cdef uint64_t[:, ::1] waiting = np.empty((2 * size + 1, 3), np.uint64)
+        cdef Unweighed *end = <Unweighed *>&waiting[0, 0]
+        cdef const uint8_t *at = <const uint8_t *>data + start
+        cdef const Alignment *alignment
+        cdef bint is_met = False
+        with nogil:
+            for i in range(size):
+                alignment, at = <Alignment *>at, at + 4 + load32(at)
+                if alignment.flag & UNMAPPED or alignment.reference < 0 or alignment.start < 0:
+                    continue
+                if alignment.reference >= self.references.shape[0]:
+                    with gil:
+                        raise bad_record(first + i, "its reference is not in the header")
+                is_met = True
+                end = self.place_one(alignment, weighed, end)
+        self.met_alignment |= is_met
+        unweighed = np.asarray(waiting)[:end - <Unweighed *>&waiting[0, 0]]
+        return weighed.binned(), (unweighed, unweighed[:, 0].astype(np.uint8))
+
+    cdef inline Unweighed *place_one(
+        self, const Alignment *alignment, Weighed weighed, Unweighed *unweighed
+    ) noexcept nogil:
+        cdef const uint8_t *name = <uint8_t *>alignment + sizeof(Alignment)
+        cdef const uint8_t *cigar = name + alignment.name_size
+        cdef const uint8_t *packed = cigar + 4 * alignment.cigar_size
+        cdef Py_ssize_t name_length = alignment.name_size - 1, i
+        cdef int64_t length = 0, clipped = 0, span = 0, bases = alignment.length
+        cdef uint32_t operation
+        for i in range(alignment.cigar_size):
+            operation = load32(cigar + 4 * i)
+            length += (operation >> 4) * (IN_READ >> (operation & 15) & 1)
+            clipped += (operation >> 4) * (CLIPS >> (operation & 15) & 1)
+            span += (operation >> 4) * (IN_REFERENCE >> (operation & 15) & 1)
+        # Reads that still had their adapters when they were aligned have them clipped.
+        if not self.shortest <= length - clipped * self.is_trimmed <= self.longest:
+            return unweighed
+        if alignment.flag & SUPPLEMENTARY or is_second_mate(alignment.flag) or span == 0:
+            return unweighed
+
+        cdef Tags tags
+        cdef uint64_t count = 1, tag = 0
+        cdef const uint8_t *end = <uint8_t *>alignment + 4 + alignment.size
+        read_tags(packed + (bases + 1) // 2 + bases, end, &tags)
+        if tags.share >= 0 and self.use_shares and is_shortstack_name(name, name_length):
+            count, tags.hits = tags.share, 1  # the share is already divided among the hits
+        elif self.marker:
+            count_in(name, name_length, self.marker, self.marker_size, self.in_second_word, &count)
+        if count == 0:
+            return unweighed
+
+        cdef uint64_t left = (
+            <uint64_t>self.references[alignment.reference] << REFERENCE_SHIFT
+            | (<uint64_t>alignment.start + HALO) << POSITION_SHIFT
+        )
+        cdef uint64_t right = left + (min(span - 1, 1 << 30) << POSITION_SHIFT)
+        cdef uint64_t five = right | MINUS if alignment.flag & REVERSE else left
+        cdef uint64_t three = left | MINUS if alignment.flag & REVERSE else right
+        cdef bint is_whole = span < ONLY_3_PRIME
+        five, three = five | (span if is_whole else ONLY_5_PRIME), three | ONLY_3_PRIME
+        if tags.hits > 0 or name_length == 0 or name_length == 1 and name[0] == c"*":
+            count = weight_of(count, max(tags.hits, 1))
+            weighed.add(five, count)
+            if not is_whole:
+                weighed.add(three, count)
+            return unweighed
+
+        if bases >= length:
+            tag = sequence_tag(packed, bases)
+        elif not self.met_partial_sequence:
+            self.met_partial_sequence = True
+        unweighed[0] = Unweighed(
+            hash_bytes(name, name_length, mix(self.lane ^ tags.read_group, length)),
+            five,
+            min(count, ~0ull >> TAG_BITS) << TAG_BITS | tag,
+        )
+        if not is_whole:
+            unweighed[1] = Unweighed(unweighed.name, three, unweighed.count_and_tag)
+        return unweighed + 2 - is_whole
+
+
+def deal(
+    const uint64_t[:, ::1] rows,
+    const uint8_t[::1] bins,
+    Py_ssize_t start,
+    uint64_t[:, :, ::1] pages,
+    int64_t[::1] filled,
+):
+    """Copy rows to their bins' pages. Return the first that finds its page full, or the end."""
+    cdef Py_ssize_t i = start, width = rows.shape[1], room = pages.shape[1]
+    cdef uint64_t *to
+    with nogil:
+        while i < rows.shape[0] and filled[bins[i]] < room:
+            to = &pages[bins[i], filled[bins[i]], 0]
+            prefetch(to + 16)
+            to[0], to[1], to[width - 1] = rows[i, 0], rows[i, 1], rows[i, width - 1]
+            filled[bins[i]] += 1
+            i += 1
+    return i

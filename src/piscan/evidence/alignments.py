@@ -1,0 +1,141 @@
+"""Gathers a library's alignments as they are read, in any order, and then pairs them.
+
+An alignment whose hits are known goes straight to the bin of its place. The others wait in bins by
+read, where their hits are counted at the end.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property
+
+import numpy as np
+
+from piscan.counting.spill import Scratch
+from piscan.errors import PiscanError
+from piscan.evidence._places import MAX_READS, MAX_REFERENCES, Placer, reads_of, weigh
+from piscan.evidence._stacks import Pairer, Sums
+from piscan.evidence.bins import Bins
+from piscan.evidence.profile import PIRNA_SIZES
+from piscan.files import StrPath
+from piscan.parallel import Turn, for_each
+from piscan.reads.faults import BadInput
+from piscan.reads.reader import Lane
+
+BYTES_PER_KEY = 80  # in Sums that are growing
+EXPECTED_KEYS = 2**15  # at most: a larger bin may well be one abundant place
+OVERFLOW = 2**64 - 1
+
+Frame = tuple[bytes, int, int, int]
+
+
+class Alignments:
+    """A Watcher for each lane in turn."""
+
+    def __init__(self, use_shares: bool, folder: StrPath | None) -> None:
+        self.use_shares, self.folder = use_shares, folder
+        self.cleanup = ExitStack()
+        self.placers: list[Placer] = []
+        self.early: list[tuple[int, int, tuple[int, int, int]]] | None = None
+        self.references = np.empty(0, np.uint64)
+
+    @cached_property
+    def by_place(self) -> Bins:
+        return self.cleanup.enter_context(closing(Bins(2, self.folder)))
+
+    @cached_property
+    def by_read(self) -> Bins:
+        return self.cleanup.enter_context(closing(Bins(3, self.folder)))
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        return self.cleanup.enter_context(closing(Scratch(self.folder)))
+
+    def watch(self) -> "Alignments":
+        self.early = []
+        return self
+
+    def add(self, frame: Frame) -> None:
+        if self.early is not None:  # how names hold counts is not known yet
+            self.early.append((self.scratch.append(memoryview(frame[0])), len(frame[0]), frame[1:]))
+            return
+        weighed, unweighed = self.placers[-1].place(frame)
+        self.by_place.add(*weighed)
+        self.by_read.add(*unweighed)
+
+    def start(self, lane: Lane, references: Sequence[int]) -> None:
+        numbers = self._numbers(np.asarray(references, np.uint64))
+        self.placers.append(Placer(lane, numbers, PIRNA_SIZES, self.use_shares))
+        early, self.early = self.early or [], None
+        for start, size, rest in early:
+            self.scratch.read(start, data := memoryview(bytearray(size)))
+            self.add((bytes(data), *rest))
+
+    def totals(self, threads: int, memory: int) -> dict[str, np.ndarray] | None:
+        """Pairer's totals over the whole library, or None if nothing in it is aligned."""
+        if not any(placer.met_alignment for placer in self.placers):
+            return None
+        totals = Pairer().totals
+
+        def pair(number: int, size: int, turn: Turn) -> None:
+            found = self._pair(number, size)
+            with turn("totals"):  # floating-point sums need a fixed order
+                for name, total in totals.items():
+                    total += found[name]
+
+        _for_each_bin(
+            self.by_read, lambda n, size, _: self._weigh(n, size, memory), threads, memory
+        )
+        self.by_read.close()
+        _for_each_bin(self.by_place, pair, threads, memory)
+        return totals
+
+    def close(self) -> None:
+        self.cleanup.close()
+
+    def _numbers(self, references: np.ndarray) -> np.ndarray:
+        """Number a lane's references, giving a name that an earlier lane has the same number."""
+        joined = np.concatenate([self.references, references])
+        _, firsts, groups = np.unique(joined, return_index=True, return_inverse=True)
+        kept = np.sort(firsts)
+        if len(kept) > MAX_REFERENCES:
+            raise BadInput(f"it has more references than the limit of {MAX_REFERENCES:,}")
+        numbers = kept.searchsorted(firsts[groups[len(self.references) :]])
+        self.references = joined[kept]
+        return numbers
+
+    def _weigh(self, number: int, size: int, memory: int) -> None:
+        # Names such as bare counts repeat, so only the sequence tells such reads apart.
+        by_sequence = not any(placer.met_partial_sequence for placer in self.placers)
+        rounds = BYTES_PER_KEY * size // memory + 1
+
+        def pieces(this_round: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            for rows in self.by_read.read(number):
+                if rounds > 1:
+                    rows = rows[(reads_of(rows, by_sequence)[0] >> 8) % rounds == this_round]
+                yield rows, reads_of(rows, by_sequence)
+
+        for this_round in range(rounds):
+            hits = Sums(min(size, EXPECTED_KEYS))
+            for _, reads in pieces(this_round):
+                hits.add(*reads)
+            for rows, (keys, _) in pieces(this_round):
+                self.by_place.add(*weigh(rows, hits.of(keys)))
+
+    def _pair(self, number: int, size: int) -> dict[str, np.ndarray]:
+        stacks, pairer = Sums(min(size, EXPECTED_KEYS)), Pairer()
+        for rows in self.by_place.read(number):
+            stacks.add(*rows.T)
+        places = np.sort(stacks.keys())
+        weights = stacks.of(places)
+        if weights.max() == OVERFLOW:
+            raise PiscanError(f"one place has more reads than the limit of {MAX_READS:,}")
+        pairer.pair(places, weights, number)
+        return pairer.totals
+
+
+def _for_each_bin(
+    bins: Bins, work: Callable[[int, int, Turn], None], threads: int, memory: int
+) -> None:
+    sizes = bins.sizes().tolist()
+    threads = max(min(threads, memory // (BYTES_PER_KEY * max(sizes) + 1)), 1)
+    for_each(np.flatnonzero(sizes).tolist(), lambda n, turn: work(n, sizes[n], turn), threads)

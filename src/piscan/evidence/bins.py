@@ -1,0 +1,49 @@
+"""Rows of 64-bit numbers in bins that take a fixed amount of memory."""
+
+import threading
+from array import array
+from collections.abc import Iterator
+
+import numpy as np
+
+from piscan.counting.spill import Scratch
+from piscan.evidence._places import N_BINS, deal
+from piscan.files import StrPath
+
+PAGE_ROWS = 1000  # no power of two, so that the pages do not compete for the same cache lines
+PIECE_PAGES = 32
+
+
+class Bins:
+    """Each bin has one page in memory, and its full pages on disk."""
+
+    def __init__(self, width: int, folder: StrPath | None) -> None:
+        self.pages = np.empty((N_BINS, PAGE_ROWS, width), np.uint64)
+        self.filled = np.zeros(N_BINS, np.int64)
+        self.starts = [array("q") for _ in range(N_BINS)]
+        self.scratch = Scratch(folder)
+        self.lock = threading.Lock()
+
+    def add(self, rows: np.ndarray, bins: np.ndarray) -> None:
+        """Threads may call this together, so a bin's rows are in no fixed order."""
+        done = 0
+        with self.lock:
+            while (done := deal(rows, bins, done, self.pages, self.filled)) < len(rows):
+                full = bins[done]
+                self.starts[full].append(self.scratch.append(self.pages[full].data.cast("B")))
+                self.filled[full] = 0
+
+    def sizes(self) -> np.ndarray:
+        return self.filled + [PAGE_ROWS * len(starts) for starts in self.starts]
+
+    def read(self, number: int) -> Iterator[np.ndarray]:
+        for first in range(0, len(self.starts[number]), PIECE_PAGES):
+            starts = self.starts[number][first : first + PIECE_PAGES]
+            piece = np.empty((len(starts), *self.pages.shape[1:]), np.uint64)
+            for start, page in zip(starts, piece, strict=True):
+                self.scratch.read(start, page.data.cast("B"))
+            yield piece.reshape(-1, piece.shape[2])
+        yield self.pages[number, : self.filled[number]]
+
+    def close(self) -> None:
+        self.scratch.close()
