@@ -50,14 +50,14 @@ def tune(task: Task, folds: list[Split], composition: Composition) -> Candidate:
     point = _start(float(distances.mean()))
     best = list(decisions(point))
     seen = {point}
-    while untried := [near for near in _neighbours(point) if near not in seen]:
-        seen.add(untried[0])
-        remaining = decisions(untried[0])
+    while untried := next((near for near in _neighbours(point) if near not in seen), None):
+        seen.add(untried)
+        remaining = decisions(untried)
         trial = list(islice(remaining, TRIAL_FOLDS))
         if mean_auc(trial) > mean_auc(best[:TRIAL_FOLDS]):
             trial += remaining
             if mean_auc(trial) > mean_auc(best) + MIN_GAIN:
-                point, best = untried[0], trial
+                point, best = untried, trial
 
     pooled = np.empty(len(task.truth))
     pooled[np.concatenate([held for _, held in folds])] = np.concatenate(best)
