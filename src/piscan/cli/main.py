@@ -15,6 +15,7 @@ from piscan.errors import PiscanError, UsageError
 # Each is a module here with EXAMPLE, configure(parser) and execute(args).
 COMMANDS = {
     "run": "find the piRNAs in one library",
+    "batch": "scan many libraries and build their count matrix",
     "merge": "join the calls tables of one library's lanes or shards",
     "example": "write a simulated library and expression table to try things on",
     "features": "write the PseKNC vector of each sequence",

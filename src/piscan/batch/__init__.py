@@ -1,0 +1,1 @@
+"""Many libraries: scan each where there is room, then compare them."""

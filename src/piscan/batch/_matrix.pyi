@@ -1,0 +1,6 @@
+import numpy as np
+
+from piscan._records import Records
+
+def call_initials(text: bytes, rows: int) -> np.ndarray: ...
+def format_counts(sequences: Records, counts: np.ndarray) -> tuple[memoryview, np.ndarray]: ...

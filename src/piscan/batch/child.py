@@ -1,0 +1,74 @@
+"""Runs a task in a process of its own, so that a crash or an OOM kill fails that task alone.
+
+Not multiprocessing: Dask's workers may not use it, and its children outlive a killed parent.
+"""
+
+import ctypes
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from piscan.errors import PiscanError
+
+POLL_SECONDS = 0.2
+CLEAN_UP_SECONDS = 5
+PR_SET_PDEATHSIG = 1
+# It imports what its parent would, and nothing from the folder that it happens to start in.
+PROGRAM = "import sys; sys.path = sys.argv[2:]; from piscan.batch.child import serve; serve()"
+
+
+class Killed(PiscanError):
+    """The process ended with no answer. Another attempt may do better."""
+
+
+def in_child(task: Callable[[], Any], is_unwanted: Callable[[], bool]) -> Any:
+    """Return what task() returns or raise what it raises."""
+    request: bytes | None = pickle.dumps(task)
+    with subprocess.Popen(
+        [sys.executable, "-c", PROGRAM, str(os.getpid()), *filter(None, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        start_new_session=True,  # Ctrl-C is the parent's to handle
+    ) as child:
+        reply = b""
+        try:
+            while child.returncode is None and not is_unwanted():
+                with suppress(subprocess.TimeoutExpired):
+                    reply, _ = child.communicate(request, POLL_SECONDS)
+                request = None
+        finally:
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(CLEAN_UP_SECONDS)
+            child.kill()
+    if child.returncode == -signal.SIGKILL:
+        raise Killed("its process was killed, perhaps for lack of memory")
+    if child.returncode or not reply:
+        raise Killed(f"its process ended early, with status {child.returncode}")
+    if isinstance(result := pickle.loads(reply), Exception):
+        raise result
+    return result
+
+
+def serve() -> None:
+    signal.signal(signal.SIGTERM, _stop)
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != int(sys.argv[1]):  # it died before we could ask to be told
+        return
+    task = pickle.load(sys.stdin.buffer)
+    try:
+        result = task()
+    except (PiscanError, OSError, MemoryError) as error:
+        result = error
+    pickle.dump(result, sys.stdout.buffer)
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the clean-up short
+    sys.exit(128 + number)
