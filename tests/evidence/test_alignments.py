@@ -208,8 +208,8 @@ def test_lanes_in_any_order_with_any_resources(summary, tmp_path, monkeypatch):
     write_bam(paths[0], first)
     monkeypatch.setattr(bins, "PAGE_ROWS", 3)
     monkeypatch.setattr(alignments, "EXPECTED_KEYS", 1)
-    for bytes_per_key, chunk_bytes in ((1, 3000), (2**23, 2**20)):
-        monkeypatch.setattr(alignments, "BYTES_PER_KEY", bytes_per_key)
+    for bytes_per_row, chunk_bytes in ((1, 3000), (2**23, 2**20)):
+        monkeypatch.setattr(alignments, "BYTES_PER_ROW", bytes_per_row)
         found = summary(*paths, threads=3, chunk_bytes=chunk_bytes, memory="250M")
         assert [found[name] for name in SIGNALS] == [expected[name] for name in SIGNALS]
 

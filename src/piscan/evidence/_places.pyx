@@ -5,7 +5,7 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from piscan._records cimport hash_bytes, mix, prefetch
+from piscan._records cimport hash_bytes, load64, mix, prefetch
 from piscan.evidence._place cimport (
     BINS, HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, REFERENCE_SHIFT, SPAN, UNIT,
     bin_of, capped_sum,
@@ -38,28 +38,27 @@ cdef inline uint64_t weight_of(uint64_t count, uint64_t hits) noexcept nogil:
 
 
 cdef extern from * nogil:
-    uint32_t swap_bytes "__builtin_bswap32"(uint32_t word)
+    uint64_t swap_bytes "__builtin_bswap64"(uint64_t word)
 
 
 cdef inline uint64_t sequence_tag(const uint8_t *packed, Py_ssize_t length) noexcept nogil:
     """The same for a sequence and its reverse complement, whose bits BAM stores in reverse."""
-    cdef uint64_t first = nibbles(packed, 0), last = nibbles(packed, length - 16)
-    cdef uint64_t first_back = reversed_bits(last), last_back = reversed_bits(first)
-    return (mix(first, last) + mix(first_back, last_back)) >> 64 - TAG_BITS
+    cdef uint64_t ends = nibbles(packed, 0) ^ nibbles(packed, length - 16)
+    return mix(min(ends, reversed_bits(ends)), 0) >> 64 - TAG_BITS
 
 
 cdef inline uint64_t nibbles(const uint8_t *packed, Py_ssize_t start) noexcept nogil:
     """Sixteen bases, the first in the highest bits."""
-    packed += start // 2
-    cdef uint64_t word = <uint64_t>swap_bytes(load32(packed)) << 32 | swap_bytes(load32(packed + 4))
-    return word << 4 | packed[8] >> 4 if start % 2 else word
+    cdef int shift = 4 * (start & 1)
+    packed += start >> 1
+    return swap_bytes(load64(packed)) << shift | packed[8] >> 8 - shift
 
 
 cdef inline uint64_t reversed_bits(uint64_t word) noexcept nogil:
     word = word >> 1 & 0x5555555555555555ull | (word & 0x5555555555555555ull) << 1
     word = word >> 2 & 0x3333333333333333ull | (word & 0x3333333333333333ull) << 2
     word = word >> 4 & 0x0F0F0F0F0F0F0F0Full | (word & 0x0F0F0F0F0F0F0F0Full) << 4
-    return <uint64_t>swap_bytes(<uint32_t>word) << 32 | swap_bytes(word >> 32)
+    return swap_bytes(word)
 
 
 @cython.final
@@ -204,10 +203,10 @@ cdef class Placer:
             <uint64_t>self.references[alignment.reference] << REFERENCE_SHIFT
             | (<uint64_t>alignment.start + HALO) << POSITION_SHIFT
         )
-        cdef uint64_t right = left + (min(span - 1, 1 << 30) << POSITION_SHIFT)
-        cdef uint64_t five = right | MINUS if alignment.flag & REVERSE else left
-        cdef uint64_t three = left | MINUS if alignment.flag & REVERSE else right
-        cdef bint is_whole = span < ONLY_3_PRIME
+        cdef uint64_t extent = min(span - 1, 1 << 30) << POSITION_SHIFT
+        cdef bint is_minus = alignment.flag & REVERSE != 0, is_whole = span < ONLY_3_PRIME
+        cdef uint64_t five = left + is_minus * (extent + MINUS)
+        cdef uint64_t three = left + extent + is_minus * (MINUS - extent)
         five, three = five | (span if is_whole else ONLY_5_PRIME), three | ONLY_3_PRIME
         if tags.hits > 0 or name_length == 0 or name_length == 1 and name[0] == c"*":
             count = weight_of(count, max(tags.hits, 1))

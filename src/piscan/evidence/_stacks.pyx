@@ -6,6 +6,7 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
+from piscan._records cimport AHEAD, prefetch
 from piscan.evidence._place cimport (
     HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, SPAN, UNIT, WINDOW_BITS,
     bin_of, capped_sum, window_of,
@@ -35,18 +36,23 @@ cdef class Sums:
     cdef allocate(self, int bits):
         self.slots, self.shift = np.zeros((1 << bits, 2), np.uint64), 64 - bits
 
-    cdef inline uint64_t *slot_of(self, uint64_t key) noexcept nogil:
-        cdef uint64_t at = (key ^ key >> 29) * 0x9E3779B97F4A7C15ull >> self.shift
-        while self.slots[at, 0] and self.slots[at, 0] != key:
+    cdef inline uint64_t home(self, uint64_t key) noexcept nogil:
+        return (key ^ key >> 29) * 0x9E3779B97F4A7C15ull >> self.shift
+
+    cdef inline uint64_t *slot_of(self, const uint64_t[:] keys, Py_ssize_t i) noexcept nogil:
+        cdef uint64_t *slots = &self.slots[0, 0]
+        cdef uint64_t key = keys[i], at = self.home(key)
+        prefetch(slots + 2 * self.home(keys[min(i + AHEAD, keys.shape[0] - 1)]))
+        while min(slots[2 * at], slots[2 * at] ^ key):  # neither free nor ours, in one branch
             at = at + 1 & self.slots.shape[0] - 1
-        return &self.slots[at, 0]
+        return slots + 2 * at
 
     def add(self, const uint64_t[:] keys, const uint64_t[:] values):
         cdef Py_ssize_t i = 0, size = self.size, limit = 2 * self.slots.shape[0] // 3
         cdef uint64_t *slot
         with nogil:
             while i < keys.shape[0] and size < limit:
-                slot = self.slot_of(keys[i])
+                slot = self.slot_of(keys, i)
                 size += slot[0] == 0
                 slot[0], slot[1] = keys[i], capped_sum(slot[1], values[i])
                 i += 1
@@ -75,7 +81,7 @@ cdef class Sums:
         cdef Py_ssize_t i
         with nogil:
             for i in range(keys.shape[0]):
-                view[i] = self.slot_of(keys[i])[1]
+                view[i] = self.slot_of(keys, i)[1]
         return sums
 
 

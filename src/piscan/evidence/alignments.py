@@ -21,11 +21,12 @@ from piscan.parallel import Turn, for_each
 from piscan.reads.faults import BadInput
 from piscan.reads.reader import Lane
 
-BYTES_PER_KEY = 80  # in Sums that are growing
+BYTES_PER_ROW = 120  # of the bin in hand, while its Sums grow
 EXPECTED_KEYS = 2**15  # at most: a larger bin may well be one abundant place
 OVERFLOW = 2**64 - 1
 
 Frame = tuple[bytes, int, int, int]
+Piece = tuple[np.ndarray, np.ndarray]
 
 
 class Alignments:
@@ -70,11 +71,23 @@ class Alignments:
             self.scratch.read(start, data := memoryview(bytearray(size)))
             self.add((bytes(data), *rest))
 
-    def totals(self, threads: int, memory: int) -> dict[str, np.ndarray] | None:
+    def totals(
+        self, has_multimappers: bool, threads: int, memory: int
+    ) -> dict[str, np.ndarray] | None:
         """Pairer's totals over the whole library, or None if nothing in it is aligned."""
         if not any(placer.met_alignment for placer in self.placers):
             return None
         totals = Pairer().totals
+
+        def count_hits(number: int, size: int, _turn: Turn) -> None:
+            if has_multimappers:
+                pieces = self._with_hits(number, size, memory)
+            else:
+                pieces = (
+                    (rows, np.ones(len(rows), np.uint64)) for rows in self.by_read.read(number)
+                )
+            for rows, hits in pieces:
+                self.by_place.add(*weigh(rows, hits))
 
         def pair(number: int, size: int, turn: Turn) -> None:
             found = self._pair(number, size)
@@ -82,9 +95,7 @@ class Alignments:
                 for name, total in totals.items():
                     total += found[name]
 
-        _for_each_bin(
-            self.by_read, lambda n, size, _: self._weigh(n, size, memory), threads, memory
-        )
+        _for_each_bin(self.by_read, count_hits, threads, memory)
         self.by_read.close()
         _for_each_bin(self.by_place, pair, threads, memory)
         return totals
@@ -103,23 +114,20 @@ class Alignments:
         self.references = joined[kept]
         return numbers
 
-    def _weigh(self, number: int, size: int, memory: int) -> None:
+    def _with_hits(self, number: int, size: int, memory: int) -> Iterator[Piece]:
+        """One bin's rows with their reads' hits, in as many rounds as `memory` calls for."""
         # Names such as bare counts repeat, so only the sequence tells such reads apart.
         by_sequence = not any(placer.met_partial_sequence for placer in self.placers)
-        rounds = BYTES_PER_KEY * size // memory + 1
-
-        def pieces(this_round: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        rounds = BYTES_PER_ROW * size // memory + 1
+        for this_round in range(rounds):
+            hits, pieces = Sums(min(size, EXPECTED_KEYS)), []
             for rows in self.by_read.read(number):
                 if rounds > 1:
                     rows = rows[(reads_of(rows, by_sequence)[0] >> 8) % rounds == this_round]
-                yield rows, reads_of(rows, by_sequence)
-
-        for this_round in range(rounds):
-            hits = Sums(min(size, EXPECTED_KEYS))
-            for _, reads in pieces(this_round):
-                hits.add(*reads)
-            for rows, (keys, _) in pieces(this_round):
-                self.by_place.add(*weigh(rows, hits.of(keys)))
+                keys, is_hit = reads_of(rows, by_sequence)
+                hits.add(keys, is_hit)
+                pieces.append((rows, keys))
+            yield from ((rows, hits.of(keys)) for rows, keys in pieces)
 
     def _pair(self, number: int, size: int) -> dict[str, np.ndarray]:
         stacks, pairer = Sums(min(size, EXPECTED_KEYS)), Pairer()
@@ -137,5 +145,5 @@ def _for_each_bin(
     bins: Bins, work: Callable[[int, int, Turn], None], threads: int, memory: int
 ) -> None:
     sizes = bins.sizes().tolist()
-    threads = max(min(threads, memory // (BYTES_PER_KEY * max(sizes) + 1)), 1)
+    threads = max(min(threads, memory // (BYTES_PER_ROW * max(sizes) + 1)), 1)
     for_each(np.flatnonzero(sizes).tolist(), lambda n, turn: work(n, sizes[n], turn), threads)

@@ -37,12 +37,13 @@ class Bins:
         return self.filled + [PAGE_ROWS * len(starts) for starts in self.starts]
 
     def read(self, number: int) -> Iterator[np.ndarray]:
+        size = self.pages[number].nbytes
         for first in range(0, len(self.starts[number]), PIECE_PAGES):
             starts = self.starts[number][first : first + PIECE_PAGES]
-            piece = np.empty((len(starts), *self.pages.shape[1:]), np.uint64)
-            for start, page in zip(starts, piece, strict=True):
-                self.scratch.read(start, page.data.cast("B"))
-            yield piece.reshape(-1, piece.shape[2])
+            piece = np.empty(len(starts) * size, np.uint8).data
+            for page, start in enumerate(starts):
+                self.scratch.read(start, piece[page * size : (page + 1) * size])
+            yield np.frombuffer(piece, np.uint64).reshape(-1, self.pages.shape[2])
         yield self.pages[number, : self.filled[number]]
 
     def close(self) -> None:

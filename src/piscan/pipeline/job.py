@@ -14,7 +14,7 @@ from piscan.evidence.signals import signals
 from piscan.files import STANDARD_STREAM, StrPath, refuse_overwriting
 from piscan.output import multiqc
 from piscan.output._fasta import format_fasta
-from piscan.output.outcome import Outcome
+from piscan.output.outcome import SKIPPED, Outcome
 from piscan.output.rows import Rows, Sink
 from piscan.output.summary import as_text, summarise
 from piscan.output.table import BlockWriter, block_output, calls_table
@@ -74,7 +74,8 @@ def _scan_for_evidence(
     profile, budget = Profile(), Budget.of(settings)
     with closing(Alignments(settings.counts != "none", settings.tmp_dir)) as alignments:
         outcome = scan_library(inputs, settings, [*sinks, profile], per_read, alignments.watch)
-        totals = alignments.totals(budget.threads, budget.table_bytes)
+        has_multimappers = any(outcome.records[kind] for kind in (*SKIPPED, "hard_clipped"))
+        totals = alignments.totals(has_multimappers, budget.threads, budget.table_bytes)
     return outcome, signals(totals) | profile.to_json()
 
 

@@ -1,7 +1,7 @@
 # One record of a BAM file.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcpy
+from libc.string cimport memcpy
 
 from piscan._records cimport hash_bytes
 
@@ -69,9 +69,9 @@ cdef inline bint read_tags(const uint8_t *at, const uint8_t *end, Tags *tags) no
     while end - at >= 4:
         value, size = at + 3, value_size(at[2])
         if at[2] == c"Z" or at[2] == c"H":
-            if memchr(value, 0, end - value) == NULL:
-                return False
-            size = <uint8_t *>memchr(value, 0, end - value) - value + 1
+            size = 1  # most are too short to be worth a call of memchr
+            while size <= end - value and value[size - 1]:
+                size += 1
         elif at[2] == c"B" and end - value >= 5:
             size = 5 + <int64_t>value_size(value[0]) * load32(value + 1)
         if not 0 < size <= end - value:
