@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "find the piRNAs in one library",
     "batch": "scan many libraries and build their count matrix",
     "merge": "join the calls tables of one library's lanes or shards",
+    "serve": "open a web page to paste or upload sequences to",
     "example": "write a simulated library and expression table to try things on",
     "features": "write the PseKNC vector of each sequence",
     "train": "fit a model to labelled sequences",

@@ -1,0 +1,97 @@
+"""Runs what was submitted, and keeps the outputs for a while so that they can be downloaded."""
+
+import codecs
+import json
+import secrets
+import shutil
+import threading
+from collections import deque
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from piscan.errors import PiscanError
+from piscan.evidence.profile import Json
+from piscan.pipeline.job import Outputs, run_job
+from piscan.pipeline.settings import Settings
+from piscan.reads.compression import open_blocks
+from piscan.reads.source import Source
+from piscan.scoring.prior import MIN_LIBRARY
+
+FILES = {
+    "calls": "calls.tsv",
+    "fasta": "pirnas.fa",
+    "summary": "summary.json",
+    "report": "report.html",
+}
+KEPT_RESULTS, KEPT_MINUTES = 20, 60
+SHOWN_ROWS = 200
+NUMBERS = ("count", "score", "probability", "function_score")
+
+
+class Result(NamedTuple):
+    token: str  # its folder's name, which nobody can guess
+    summary: Json
+    rows: list[Json]
+    has_more_rows: bool
+
+    @property
+    def is_library(self) -> bool:
+        return self.summary["distinct"] >= MIN_LIBRARY
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.expiries: deque[threading.Timer] = deque()
+        self.running = threading.Lock()  # a scan takes all the CPUs and memory that it is given
+
+    def make(self, source: Source, settings: Settings, per_read: bool) -> Result:
+        folder = self.folder / secrets.token_urlsafe()
+        paths = {name: folder / file for name, file in FILES.items()}
+        with self.running:
+            _refuse_cram(source)
+            folder.mkdir()
+            try:
+                outputs = Outputs(**paths, per_read=per_read)  # type: ignore[arg-type]
+                if not run_job([source], settings, outputs).reads:
+                    raise PiscanError(f"{source.name}: there are no sequences in it")
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            self._expire_later(folder)
+            rows = _first_rows(paths["calls"])
+            summary = json.loads(paths["summary"].read_bytes())
+        return Result(folder.name, summary, rows[:SHOWN_ROWS], len(rows) > SHOWN_ROWS)
+
+    def _expire_later(self, folder: Path) -> None:
+        expiry = threading.Timer(60 * KEPT_MINUTES, shutil.rmtree, [folder, True])
+        expiry.daemon = True
+        expiry.start()
+        self.expiries.append(expiry)
+        if len(self.expiries) > KEPT_RESULTS:
+            oldest = self.expiries.popleft()
+            oldest.cancel()
+            oldest.function(*oldest.args)
+
+
+def _refuse_cram(source: Source) -> None:
+    """Its header names a reference, which would be opened from among the server's own files."""
+    head = b""
+    with open_blocks(source, 2**16) as blocks:
+        while len(head) < 8 and (block := next(blocks, None)):
+            head += block()
+    if head.removeprefix(codecs.BOM_UTF8).startswith(b"CRAM"):
+        raise PiscanError(f"{source.name}: CRAM needs its reference; send BAM, or use `piscan run`")
+
+
+def _first_rows(table: Path) -> list[Json]:
+    with table.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        header, *lines = (line[:-1].split("\t") for line in islice(file, SHOWN_ROWS + 2))
+    return [dict(map(_typed, header, fields)) for fields in lines]
+
+
+def _typed(column: str, text: str) -> tuple[str, object]:
+    if text == "NA" and column not in ("name", "sequence"):
+        return column, None
+    return column, float(text) if column in NUMBERS else text
