@@ -70,7 +70,7 @@ def compare_paths(folder):
     print("100 lambdas down to lambda_max / 1000")
     print(f"{'data':<24}{'shape':>13}{'piscan':>9}{'KKT':>7}{'glmnet':>9}{'speed-up':>10}")
     for name, X, y in training_sets():
-        repeats = 15 if len(X) <= 1000 else 2
+        repeats = 15 if len(X) <= 1000 else 3
         ours, path = least_time(lambda X=X, y=y: lasso_path(X, y), repeats)
         np.column_stack([y, X]).T.tofile(folder / "data")
         (folder / "peer.R").write_text(GLMNET)

@@ -49,7 +49,8 @@ def pages(path):
     return len(re.findall(rb"/Type /Page\b", path.read_bytes()))
 
 
-def test_unlabelled_genes_get_their_true_labels(crf):
+def test_unlabelled_genes_get_their_true_labels(crf, monkeypatch):
+    monkeypatch.setattr("piscan.crf.model.GENES_AT_A_TIME", 64)
     assert crf("predict", "--model model -o genes.tsv").code == 0
     genes = table("genes.tsv")
     assert list(genes.columns) == ["label", "p0", "p1", "p2"]

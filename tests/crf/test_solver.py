@@ -69,7 +69,7 @@ def test_objectives_agree_with_scipy(classes, fit_intercept):
 @pytest.mark.parametrize("seed", range(24))
 def test_kkt_holds_along_whole_paths(seed):
     rng = np.random.default_rng(seed)
-    X, y = noisy(seed, *rng.integers([8, 1, 2], [700, 40, 7]))
+    X, y = noisy(seed, *rng.integers([8, 1, 2], [1500, 40, 7]))
     if seed % 3 == 1:  # collinear, repeated, constant and empty features
         X = np.hstack(
             [X, X @ rng.integers(-1, 2, (X.shape[1], 9)), X[:, :1], X[:, :2] * 0 + [5], X * 0]

@@ -8,13 +8,13 @@ import numpy as np
 
 from libc.math cimport log, sqrt
 from libc.stdint cimport int64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm, dsyrk
 
 ctypedef const unsigned char[::1] Mask
 
 cdef enum:
-    BLOCK = 256
+    BLOCK = 512
 
 
 cdef inline double exp_of_negative(double x) noexcept nogil:
@@ -87,8 +87,11 @@ cdef class Likelihood:
             for b in range(self.x.shape[0]):
                 if moved:
                     self.predict(b)
-                for c in range(self.classes - 1):
-                    self.add_gradient(b, c, &gradient[c * self.width])
+                # Classes take turns, so that the second finds the same columns in the L1 cache.
+                for j in range(0, self.width, 8):
+                    for c in range(self.classes - 1):
+                        if j < self.wanted[c, 0]:
+                            self.add_gradient(b, c, j, &gradient[c * self.width])
         return self.loss
 
     def hessian(self, const double[::1] theta, Mask mask):
@@ -159,9 +162,13 @@ cdef class Likelihood:
         for i in range(n):
             p[i] = top[i] = self.baseline
             total[i] = 0
+        memset(&self.p[1, 0], 0, 8 * BLOCK * (self.classes - 1))
+        for first in range(0, self.width, 8):
+            for c in range(self.classes - 1):
+                if first < self.terms[c, 0]:
+                    self.add_terms(b, c, first, &self.p[c + 1, 0])
         for c in range(1, self.classes):
             p = &self.p[c, 0]
-            self.score(b, c - 1, p)
             for i in range(n):
                 top[i] = max(top[i], p[i])
         p = &self.p[label, 0]
@@ -188,36 +195,36 @@ cdef class Likelihood:
         if label:
             self.complement(label, n, &self.residuals[b, label - 1, 0])
 
-    cdef void score(self, Py_ssize_t b, Py_ssize_t c, double *out) noexcept nogil:
-        """Columns times coefficients, four columns for each store."""
-        cdef const double *x[4]
-        cdef double by[4]
-        cdef Py_ssize_t first, i, j, k, n = self.sizes[b], count = self.terms[c, 0]
+    cdef void add_terms(self, int b, int c, int first, double *scores) noexcept nogil:
+        """Up to eight columns times their coefficients, for one store."""
+        cdef const double *x[8]
+        cdef double by[8]
+        cdef double total
+        cdef Py_ssize_t i, j, k, n = self.sizes[b], count = self.terms[c, 0]
+        for k in range(8):
+            j = self.terms[c, 1 + min(first + k, count - 1)]
+            x[k] = &self.x[b, j, 0]
+            by[k] = self.theta[c * self.width + j] if first + k < count else 0
         for i in range(n):
-            out[i] = 0
-        for first in range(0, count, 4):
-            for k in range(4):
-                j = self.terms[c, 1 + min(first + k, count - 1)]
-                x[k] = &self.x[b, j, 0]
-                by[k] = self.theta[c * self.width + j] if first + k < count else 0
-            for i in range(n):
-                out[i] += by[0] * x[0][i] + by[1] * x[1][i] + by[2] * x[2][i] + by[3] * x[3][i]
+            total = scores[i]
+            for k in range(8):
+                total += by[k] * x[k][i]
+            scores[i] = total
 
-    cdef void add_gradient(self, Py_ssize_t b, Py_ssize_t c, double *gradient) noexcept nogil:
-        """Columns times residuals, eight sums at once so that none waits for the last addition."""
+    cdef void add_gradient(self, int b, int c, int first, double *gradient) noexcept nogil:
+        """Up to eight columns times the residuals, so that no sum waits for its last addition."""
         cdef const double *residual = &self.residuals[b, c, 0]
         cdef const double *x[8]
         cdef double sums[8]
-        cdef Py_ssize_t first, i, k, n = self.sizes[b], count = self.wanted[c, 0]
-        for first in range(0, count, 8):
+        cdef Py_ssize_t i, k, n = self.sizes[b], count = self.wanted[c, 0]
+        for k in range(8):
+            x[k] = &self.x[b, self.wanted[c, 1 + min(first + k, count - 1)], 0]
+            sums[k] = 0
+        for i in range(n):
             for k in range(8):
-                x[k] = &self.x[b, self.wanted[c, 1 + min(first + k, count - 1)], 0]
-                sums[k] = 0
-            for i in range(n):
-                for k in range(8):
-                    sums[k] += x[k][i] * residual[i]
-            for k in range(min(8, count - first)):
-                gradient[self.wanted[c, 1 + first + k]] += self.weights[self.labels[b]] * sums[k]
+                sums[k] += x[k][i] * residual[i]
+        for k in range(min(8, count - first)):
+            gradient[self.wanted[c, 1 + first + k]] += self.weights[self.labels[b]] * sums[k]
 
     cdef void complement(self, Py_ssize_t label, Py_ssize_t n, double *out) noexcept nogil:
         """p - 1, from the other classes: subtracting would lose every digit where p is near 1."""

@@ -1,8 +1,8 @@
 """From samples to each gene's two curves: normalisation, replicates and missing values."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,11 @@ class Curves:
     @property
     def design(self) -> Design:
         return self.samples.design
+
+    def parts(self, size: int) -> Iterator["Curves"]:
+        for first in range(0, len(self.genes), size):
+            genes = slice(first, first + size)
+            yield replace(self, genes=self.genes[genes], values=self.values[:, genes])
 
     def normalised(self, group: list[int], genes: int | slice = EVERY_GENE) -> np.ndarray:
         return (self.values[group, genes].T / self.factors[group]).T

@@ -15,6 +15,7 @@ from piscan.files import StrPath
 
 KIND = "piscan CRF model"
 VERSION = 1
+GENES_AT_A_TIME = 8192  # so that their curves stay in cache
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Model:
 
     def probabilities(self, curves: Curves) -> np.ndarray:
         """By label (0, 1, 2) and gene."""
+        return np.hstack([self._probabilities(part) for part in curves.parts(GENES_AT_A_TIME)])
+
+    def _probabilities(self, curves: Curves) -> np.ndarray:
         scores = np.repeat(self.intercepts[:, None], len(curves.genes), axis=1)
         features = FEATURE_SETS[self.feature_set](curves)
         for coefs, (_, values) in zip(self.coefs.T, features, strict=True):
