@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice, product
 
 from piscan.crf.times import SECONDS, TIME_HEADINGS, read_times
 from piscan.errors import PiscanError
@@ -124,12 +125,8 @@ def _choose_conditions(
     for name in (treatment, control):
         if name and fold(name) not in spelling:
             raise PiscanError(f"{path}: no condition is named {name!r}; it has {listing(found)}")
-    pairs = [
-        (spelling[a], spelling[b])
-        for a in spelling
-        for b in spelling
-        if a != b and a == fold(treatment or a) and b == fold(control or b)
-    ]
+    choices = ([spelling[fold(name)]] if name else found for name in (treatment, control))
+    pairs = list(islice(((a, b) for a, b in product(*choices) if a != b), 3))
     if len(pairs) == len(found) == 2:
         pairs = [(a, b) for a, b in pairs if fold(a) in TREATMENT_NAMES or fold(b) in CONTROL_NAMES]
     if len(pairs) != 1:

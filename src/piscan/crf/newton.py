@@ -50,6 +50,8 @@ class _Solver:
         self.model: Quadratic | None = None
         self.watched = np.ones(len(problem.null), bool)
         self.patience = 0.0  # slow steps left before a new Hessian is the cheaper way
+        self.idle = 0
+        self.penalty, self.tolerance = problem.penalised, 0.0  # at the current lambda
         self.point = self.evaluate(problem.null)
 
     def solve(self, lam: float) -> float:

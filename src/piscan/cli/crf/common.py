@@ -83,9 +83,17 @@ def add_solver(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def pdf_name(text: str) -> str:
+    if not text.lower().endswith(".pdf"):
+        raise argparse.ArgumentTypeError(f"{text!r} does not end in .pdf")
+    return text
+
+
 def add_plots(parser: argparse.ArgumentParser, showing: str) -> None:
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--plots", metavar="FILE.pdf", help=f"{showing} (default: OUTPUT.pdf)")
+    choice.add_argument(
+        "--plots", type=pdf_name, metavar="FILE.pdf", help=f"{showing} (default: OUTPUT.pdf)"
+    )
     choice.add_argument("--no-plots", action="store_true", help="draw nothing")
 
 

@@ -52,8 +52,8 @@ def execute(args: argparse.Namespace) -> None:
     from piscan.crf.training import train
 
     plots = common.plots_path(args)
-    if STANDARD_STREAM in (args.output, plots):
-        raise UsageError("the model and plots need files: standard output is for the results")
+    if args.output == STANDARD_STREAM:
+        raise UsageError("the model needs a file: standard output is for the results")
     curves = common.read_curves(args, [args.output, plots, args.json], args.labels)
     labelled = read_labels(args.labels, curves.genes)
     settings = Settings(
@@ -89,8 +89,9 @@ def execute(args: argparse.Namespace) -> None:
             f"{labelled.by_rule} of {len(labelled.genes)} genes are marked rule-labelled: "
             "for them, precision and recall measure agreement with the rule"
         )
-    if not model.coefs.any():
-        log.warning("warning: no feature was selected, so every gene will get the same label")
+    for found in summary["classes"]:
+        if found["recall"] == 0:
+            log.warning(f"warning: cross-validation found no gene of label {found['label']}")
     if model.violation is not None:
         log.warning(f"warning: {not_converged(model.lam, model.violation)}")
 

@@ -20,7 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     common.add_experiment(parser)
     parser.add_argument("--model", required=True, metavar="MODEL", help="from piscan crf fit")
     parser.add_argument("-o", "--output", metavar="FILE", default="-", help="default: stdout")
-    parser.add_argument("--plots", metavar="FILE.pdf", help="draw the top genes of labels 1 and 2")
+    parser.add_argument(
+        "--plots",
+        type=common.pdf_name,
+        metavar="FILE.pdf",
+        help="draw the top genes of labels 1 and 2",
+    )
 
 
 def execute(args: argparse.Namespace) -> None:

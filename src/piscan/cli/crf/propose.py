@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -92,14 +93,11 @@ def _draw(path: str, curves: "Curves", chosen: list["np.ndarray"]) -> None:
 
 def _keep_corrections(path: Path, proposed: set[tuple[str, str]]) -> None:
     """Labels that someone has corrected cannot be made again, so copy them out of the way."""
-    try:
-        if (
-            not path.is_file()
-            or {r.cells for r in read_sheet(path, "gene", "label").rows} == proposed
-        ):
+    if not path.is_file():
+        return
+    with suppress(PiscanError):  # a sheet with a slip in it is worth keeping too
+        if {row.cells for row in read_sheet(path, "gene", "label").rows} == proposed:
             return
-    except PiscanError:
-        pass  # it may be a sheet with a slip in it
     if content := path.read_bytes():
         names = (path.with_stem(f"{path.stem}.old{number}") for number in count(1))
         copy = next(name for name in names if not name.exists())
