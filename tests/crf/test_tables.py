@@ -147,6 +147,7 @@ x a b OK 1 2 0.01
 y a b OK 3 4 0.05
 y a c OK 3 9 0.001
 z a b NOTEST 5 6 0.01
+Total - - - 12 21 -
 """
     assert read(tmp_path, text).values.tolist() == [[1, 3, 5], [2, 4, 6]]
     assert read(tmp_path, text, max_p=0.05).genes == ["x"]

@@ -206,11 +206,12 @@ def _widen(
     table: Table, genes: list[str], names: list[str], values: np.ndarray, samples: Sequence[str]
 ) -> tuple[Expression, np.ndarray]:
     """Records of gene, sample and value as a matrix, and which records are of `samples`."""
-    gene_places, available = _numbered(genes), list(_numbered(names))
+    available = list(_numbered(names))
     sample_places = _numbered([available[i] for i in _match(table.path, samples, available)])
     places = np.array([sample_places.get(name, -1) for name in names])
+    gene_places = _numbered(list(compress(genes, places >= 0)))
     records = np.flatnonzero((places >= 0) & ~np.isnan(values))
-    cells = places[records], np.array([gene_places[gene] for gene in genes])[records]
+    cells = places[records], np.array([gene_places[genes[i]] for i in records], int)
     wide = np.full((len(samples), len(gene_places)), np.nan)
     wide[cells] = values[records]
     if len(clashes := records[~np.isclose(wide[cells], values[records], rtol=1e-4, atol=0)]):
