@@ -1,9 +1,11 @@
 """MultiQC custom content: a file per section. MultiQC merges the files that share an id."""
 
+import os
 import re
 import zlib
 from pathlib import Path
 
+from piscan.errors import UsageError
 from piscan.evidence.profile import Json, share
 from piscan.files import StrPath
 from piscan.output.palette import CLASS_COLOURS
@@ -19,9 +21,17 @@ COLUMNS = {
 }
 
 
-def section_paths(folder: StrPath, sample: str) -> dict[str, Path]:
-    name = _label(sample)
-    return {section: Path(folder, f"{name}.piscan_{section}_mqc.json") for section in SECTIONS}
+def claim_sections(folder: StrPath, sample: str, named_after: str | None) -> dict[str, Path]:
+    """The sections' paths. Aligners give every sample's file one name, so that name is checked."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    paths = {name: Path(folder, f"{_label(sample)}.piscan_{name}_mqc.json") for name in SECTIONS}
+    if named_after is not None and paths["general"].is_file():
+        earlier = paths["general"].read_bytes()
+        if not (Path(named_after).is_file() and _origin(named_after).encode() in earlier):
+            raise UsageError(
+                f"{folder} has a sample {sample!r} from another input; name this one with --sample"
+            )
+    return paths
 
 
 def sections(summary: Json) -> dict[str, Json]:
@@ -57,6 +67,10 @@ def _label(sample: str) -> str:
     return label if label == sample else f"{label}-{zlib.crc32(ascii(sample).encode()):08x}"
 
 
+def _origin(name: str) -> str:
+    return f"input {zlib.crc32(os.fsencode(Path(name).resolve())):08x}"
+
+
 def _general(summary: Json) -> Json:
     sized = summary["composition"]["piRNA_sized"]["distinct"]
     shares = {
@@ -70,6 +84,7 @@ def _general(summary: Json) -> Json:
         data["Ping-pong Z"] = z
     return {
         "plot_type": "generalstats",
+        "piscan_origin": _origin(summary["inputs"][0]["name"]),
         "headers": {"Reads": {"format": "{:,.0f}"}, **COLUMNS},
         "pconfig": {},
         "data": {"Reads": summary["reads"], **data},

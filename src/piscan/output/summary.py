@@ -14,7 +14,6 @@ from piscan.output.outcome import SKIPPED, Outcome
 from piscan.pipeline.settings import Settings
 from piscan.reads.reader import Lane
 from piscan.scoring.model import model_path
-from piscan.scoring.verdict import judge
 
 SCHEMA_VERSION = 1  # rises when a key goes or changes its meaning
 
@@ -23,7 +22,7 @@ def summarise(sample: str, settings: Settings, outcome: Outcome, evidence: Json)
     summary = {
         "schema_version": SCHEMA_VERSION,
         "sample": sample,
-        "verdict": judge(outcome.by_call, outcome.by_reason, outcome.prior).to_json(),
+        "verdict": outcome.verdict.to_json(),
         "reads": outcome.reads,
         "distinct": outcome.distinct,
         "calls": outcome.by_call,
