@@ -33,7 +33,9 @@ fraction = number(lambda value: 0 <= value <= 1, "from 0 to 1")
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
     def seed(text: str) -> int:
-        return int(text if text.isdecimal() else "")
+        if not text.isdecimal():
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+        return int(text)
 
     parser.add_argument("--seed", type=seed, default=0, metavar="N", help="default: 0")
 
