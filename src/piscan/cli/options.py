@@ -16,3 +16,15 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="CPUs for all processes and threads together (default: what this job is given)",
     )
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=_seed, default=0, metavar="N", help="for all random choices (default: 0)"
+    )
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
+    return int(text)

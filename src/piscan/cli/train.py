@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from piscan.cli.options import add_threads
+from piscan.cli.options import add_seed, add_threads
 from piscan.errors import PiscanError, UsageError
 from piscan.files import refuse_overwriting
 from piscan.resources import cpu_budget
@@ -53,16 +53,8 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="choose the paper recipe's members and votes anew, from 150 candidates per layer",
     )
-    parser.add_argument(
-        "--seed", type=_seed, default=0, metavar="N", help="decides the folds (default: 0)"
-    )
+    add_seed(parser)
     add_threads(parser)
-
-
-def _seed(text: str) -> int:
-    if not text.isdecimal() or int(text) >= 2**32:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
-    return int(text)
 
 
 def class_files(args: argparse.Namespace) -> dict[Label, str]:

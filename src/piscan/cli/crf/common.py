@@ -31,15 +31,6 @@ def number(condition: Callable[[float], bool], wording: str) -> Callable[[str], 
 fraction = number(lambda value: 0 <= value <= 1, "from 0 to 1")
 
 
-def add_seed(parser: argparse.ArgumentParser) -> None:
-    def seed(text: str) -> int:
-        if not text.isdecimal():
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-        return int(text)
-
-    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="default: 0")
-
-
 def add_experiment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "table",

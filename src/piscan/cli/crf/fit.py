@@ -6,7 +6,7 @@ import logging
 from typing import Any
 
 from piscan.cli.crf import common
-from piscan.cli.options import positive_integer
+from piscan.cli.options import add_seed, positive_integer
 from piscan.errors import UsageError
 from piscan.files import STANDARD_STREAM, text_output
 
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-standardize", action="store_true", help="as in the paper")
     common.add_solver(parser)
     add("--folds", type=positive_integer, default=10, metavar="N", help="default: 10")
-    common.add_seed(parser)
+    add_seed(parser)
 
 
 def execute(args: argparse.Namespace) -> None:

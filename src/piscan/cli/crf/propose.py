@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from piscan.cli.crf import common
-from piscan.cli.options import positive_integer
+from piscan.cli.options import add_seed, positive_integer
 from piscan.errors import PiscanError, UsageError
 from piscan.sheets import as_text, read_sheet, write_sheet
 
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the change that the rule counts as a response (default: 2)",
     )
     common.add_plots(parser, "each gene's two curves")
-    common.add_seed(parser)
+    add_seed(parser)
 
 
 def execute(args: argparse.Namespace) -> None:

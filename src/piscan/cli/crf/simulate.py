@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from piscan.cli.crf import common
-from piscan.cli.options import add_threads, positive_integer
+from piscan.cli.options import add_seed, add_threads, positive_integer
 from piscan.crf.published import ERROR_RATES, PERCENTILES
 from piscan.crf.scenarios import KEEP_RATES, SCENARIOS, SIGNAL_FEATURES
 from piscan.files import text_output
@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the chance that a gene of each class keeps its label (default: 0.948 0.985 0.976)",
     )
     common.add_solver(parser)
-    common.add_seed(parser)
+    add_seed(parser)
     add_threads(parser)
 
 
