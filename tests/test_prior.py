@@ -95,7 +95,8 @@ def test_error_variants_show_no_population(draw):
     oligos = draw(5, [26], one_u=1)
     single = [variant for oligo in oligos for variant in errors(oligo)]
     double = [variant for parent in single[::9] for variant in errors(parent)[::5]]
-    run = Run(oligos * 1000 + single * 30 + double + draw(300, EVERY_LENGTH))
+    deleted = [oligo[:i] + oligo[i + n :] for oligo in oligos for i in range(26) for n in (1, 2)]
+    run = Run(oligos * 1000 + single * 30 + double + deleted + draw(300, EVERY_LENGTH))
     assert (run.verdict.status, run.verdict.shares["piRNA"]) == ("absent", 0)
 
 
@@ -112,6 +113,11 @@ def test_abundant_pirnas_are_kept_unless_one_dominates(draw):
     run = Run(pirnas + pirnas[:150] * 40 + marker * 5000)
     assert run.called(pirnas[:150]) > 0.95
     assert run.called(marker) == 0
+
+
+def test_the_top_of_a_table_of_pirnas_is_kept(draw):
+    pirnas = draw(300, range(26, 31), one_u=1)
+    assert Run({text: 10**5 // rank for rank, text in enumerate(pirnas, 1)}).called(pirnas[:5]) == 1
 
 
 @pytest.mark.parametrize(("others", "status"), [(0, "too_few"), (1000, "absent")])

@@ -27,9 +27,10 @@ MIN_EXCESS, STANDARD_ERRORS = 0.1, 3
 MIN_SHORT_EXCESS, MIN_SHORT_FAMILIES = 0.5, 500
 
 BORROWED_FAMILIES = 20  # from the neighbouring lengths, which matters only where there are few
-# The most abundant families are judged apart at these odds that they are background. So is one
-# that has this share of the long reads by itself, as a size marker does.
-MAX_ABUNDANT, ABUNDANT_ODDS, DOMINANT_SHARE = 2000, 100, 0.1
+# The most abundant families are judged apart, at these odds that they are background.
+MAX_ABUNDANT, ABUNDANT_ODDS = 2000, 100
+# So is one like a size marker: this share of the long reads, and this many times the 20th family.
+DOMINANT_SHARE, DOMINANT_LEAD = 0.1, 50
 
 LENGTHS = np.arange(MAX_LENGTH + 1)
 
@@ -181,8 +182,10 @@ def _is_abundant_background(
     total = np.cumsum(evidence)[:-1][:MAX_ABUNDANT]
     total[np.diff(counts[: len(total) + 1]) == 0] = 0  # a cut falls between two counts
     cut = counts[total.argmax()] if total.max(initial=0) > np.log(ABUNDANT_ODDS) else np.inf
-    long_reads = counts * (lengths > LONGEST_DICER)
-    return (counts >= cut) | (long_reads > DOMINANT_SHARE * long_reads.sum())
+    is_long = lengths > LONGEST_DICER
+    twentieth = counts[is_long][19:].max(initial=1)
+    dominant = max(DOMINANT_SHARE * counts[is_long].sum(), DOMINANT_LEAD * twentieth)
+    return (counts >= cut) | (is_long & (counts > dominant))
 
 
 def _cell_means(values: np.ndarray, signature: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -21,13 +21,16 @@ def founders(sequences: Sequences) -> tuple[NDArray[np.bool_], NDArray[np.bool_]
     """Which sequences come first in their family, and which first at their length within it.
 
     Relatives share their first 18 bases, give or take a mismatch: each of three keys skips every
-    third base, so one key is unchanged.
+    third base, so one key is unchanged. Or they share their last 12, as after a deletion.
     """
     bases = _heads(sequences)
     thirds = np.zeros((3, len(sequences)), np.uint16)
     for place in range(FAMILY_BASES):
         thirds[place % 3] = thirds[place % 3] << 2 | bases[place]
-    keys = thirds.astype(np.int64) << 12 | np.roll(thirds, 1, axis=0)
+    tail = np.zeros(len(sequences), np.int32)
+    for place in range(-12, 0):
+        tail = tail << 2 | sequences.codes[sequences.offsets[1:] + place]
+    keys = np.vstack([thirds.astype(np.int64) << 12 | np.roll(thirds, 1, axis=0), tail])
     return _first_by_every_key(keys), _first_by_every_key(keys << 6 | sequences.lengths)
 
 
