@@ -60,7 +60,8 @@ def test_the_kernel_scores_as_scikit_learn_does(kinds_of_positive):
     oracle = LogisticRegression(C=default.COST, solver="newton-cholesky", tol=1e-9)
     oracle.fit(plain_features(train.sequences, lengths), kinds)
     expected = 1 - oracle.predict_proba(plain_features(test.sequences, lengths))[:, 0]
-    found = default.fit_layer(train.sequences, kinds).member_probabilities(test.sequences)
+    layer = default.fit_layer(default.FIRST_LAYER, train.sequences, kinds)
+    found = layer.member_probabilities(test.sequences)
     np.testing.assert_allclose(found["K≤3"], expected, atol=3e-3)
 
 

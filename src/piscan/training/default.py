@@ -1,5 +1,7 @@
 """The default recipe: an ensemble of position-aware logistic models for each layer."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -11,10 +13,16 @@ from piscan.scoring.model import Model
 from piscan.sequences import Sequences
 from piscan.training.labelled import Label, Labelled
 
-MEMBERS = (3, 4, 6)  # the longest k-mer that each sees
+
+class Design(NamedTuple):
+    members: tuple[int, ...]  # the longest k-mer that each sees
+    kmer_scale: float
+
+
+FIRST_LAYER, SECOND_LAYER = Design((3, 4, 6), 7), Design((4, 6), 11)
 COST = 0.25  # scikit-learn's C
 # Under one penalty, a feature's scale says how large an effect to expect of it.
-FIRST_BASE_SCALE, BASE_SCALE, PAIR_SCALE, KMER_SCALE = 3.0, 0.5, 0.3, 7.0
+FIRST_BASE_SCALE, BASE_SCALE, PAIR_SCALE = 3.0, 0.5, 0.3
 MAX_ROTATIONS, ENOUGH_NEGATIVES = 6, 20_000
 
 EARLIER_BASE = np.repeat(np.eye(4), 4, axis=0)  # of each dinucleotide
@@ -22,13 +30,17 @@ LATER_BASE = np.tile(np.eye(4), (4, 1))
 
 
 def fit(labelled: Labelled, seed: int, threads: int) -> Model:
-    first = fit_layer(*_with_rotated_negatives(labelled, seed))
-    functions = [fit_layer(task.sequences, task.truth) for task in labelled.tasks()[1:]]
-    return Model("default", first, *functions, score_weight=1.0)
+    first = fit_layer(FIRST_LAYER, *_with_rotated_negatives(labelled, seed))
+    return Model("default", first, fit_second_layer(labelled), score_weight=1.0)
+
+
+def fit_second_layer(labelled: Labelled) -> LinearLayer | None:
+    _, *function = labelled.tasks()
+    return fit_layer(SECOND_LAYER, function[0].sequences, function[0].truth) if function else None
 
 
 def fit_layer(
-    sequences: Sequences, kinds: np.ndarray, weights: np.ndarray | None = None
+    design: Design, sequences: Sequences, kinds: np.ndarray, weights: np.ndarray | None = None
 ) -> LinearLayer:
     """`kinds` is 0 for a negative; each other value is a kind of positive, with its own column.
 
@@ -39,15 +51,15 @@ def fit_layer(
     weights = weights * (weights.sum() / 2 / np.bincount(positive, weights))[positive]
     rows, values = terms(sequences)
     starts = np.arange(len(rows) + 1) * rows.shape[1]
-    design = sparse.csr_array((values.ravel(), rows.ravel(), starts), (len(rows), ROWS))
+    amounts = sparse.csr_array((values.ravel(), rows.ravel(), starts), (len(rows), ROWS))
     tables = []
-    for k in MEMBERS:
-        features = _features(k, sequences.lengths)
+    for k in design.members:
+        features = _features(k, design.kmer_scale, sequences.lengths)
         regression = LogisticRegression(C=COST, solver="newton-cg")
         with threadpool_limits(1):  # sums in another order would give another model
-            regression.fit(design @ features, kinds, sample_weight=weights)
+            regression.fit(amounts @ features, kinds, sample_weight=weights)
         tables.append(_table(regression, features))
-    return LinearLayer(tuple(f"K≤{k}" for k in MEMBERS), np.array(tables, np.float32))
+    return LinearLayer(tuple(f"K≤{k}" for k in design.members), np.array(tables, np.float32))
 
 
 def _with_rotated_negatives(
@@ -65,7 +77,7 @@ def _with_rotated_negatives(
     return Sequences.from_strings(texts + rotated), kinds, weights
 
 
-def _features(longest_kmer: int, lengths: np.ndarray) -> sparse.csr_array:
+def _features(longest_kmer: int, kmer_scale: float, lengths: np.ndarray) -> sparse.csr_array:
     """How much each row of the table (down) adds to each feature of a member (across)."""
     own_lengths = np.repeat(np.arange(1, MAX_K + 1), 4 ** np.arange(1, MAX_K + 1))
     codes = np.concatenate([np.arange(4**k) for k in range(1, MAX_K + 1)])
@@ -84,7 +96,7 @@ def _features(longest_kmer: int, lengths: np.ndarray) -> sparse.csr_array:
         np.kron(how_long[:, None], np.kron(np.eye(TAIL), BASE_SCALE * LATER_BASE)),
         np.repeat(np.eye(len(every_length)) / TAIL, TAIL * 16, axis=0),
     ]
-    blocks = [KMER_SCALE * sparse.hstack(suffixes), head, np.hstack(tail), np.eye(THETAS)]
+    blocks = [kmer_scale * sparse.hstack(suffixes), head, np.hstack(tail), np.eye(THETAS)]
     return sparse.csr_array(sparse.block_diag([sparse.coo_array(b) for b in blocks]))
 
 

@@ -91,10 +91,9 @@ def default_model(data: Path, screen: Screen) -> Model:
     print("families: {:,} negative; {:,} mouse, {:,} human, {:,} fly".format(*map(len, groups)))
 
     sequences = Sequences.from_strings(text for texts in groups for text in texts)
-    first = default.fit_layer(sequences, np.repeat(range(len(groups)), list(map(len, groups))))
-    function = labelled.tasks()[1]
-    second = default.fit_layer(function.sequences, function.truth)
-    return Model("default", first, second, score_weight=SCORE_WEIGHT)
+    kinds = np.repeat(range(len(groups)), list(map(len, groups)))
+    first = default.fit_layer(default.FIRST_LAYER, sequences, kinds)
+    return Model("default", first, default.fit_second_layer(labelled), score_weight=SCORE_WEIGHT)
 
 
 def _positives(data: Path, sampler: Sampler) -> list[list[str]]:
