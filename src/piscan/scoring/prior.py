@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 
 from piscan.scoring.screen import Screen
-from piscan.scoring.signature import (
-    ONE_U,
-    SIGNATURES,
-    Tally,
-    by_chance,
-    signatures,
-)
+from piscan.scoring.signature import ONE_U, SIGNATURES, Tally, by_chance, signatures
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 
 MIN_LIBRARY = 200  # fewer distinct sequences are a list, not a library
@@ -136,14 +130,15 @@ def survey(
     families, by_length = tally(is_founder), _smoothed(tally(slice(None)))
     excess = by_length.excess() * _populated_lengths(families)
     pure_excess = max(PURE_EXCESS, by_length.excess(STANDARD_ERRORS).max())
-    shares = _shares(by_length, excess, pure_excess)
+    population = _population(families, _shares(by_length, excess, pure_excess))
+    excess *= population is not None  # so that calls and verdict agree
 
     evidence = -np.log(by_length.enrichment(excess))[signature, lengths]
     top = np.flatnonzero(_is_abundant_background(counts, lengths, evidence) & (excess[lengths] > 0))
     abundant = tally(top).pooled(np.ones((len(LENGTHS), 1)))
     return Survey(
-        _population(families, shares),
-        shares,
+        population,
+        _shares(by_length, excess, pure_excess),
         _cell_means(logit(score), signature, lengths),
         score_weight,
         Screen.build({"contaminant": sequences.take(top).to_strings()}) if len(top) else None,

@@ -17,12 +17,13 @@ from piscan.training.labelled import Label, Labelled
 class Design(NamedTuple):
     members: tuple[int, ...]  # the longest k-mer that each sees
     kmer_scale: float
+    gaps: tuple[int, ...] = ()  # pairs of bases this far apart are counted too
 
 
-FIRST_LAYER, SECOND_LAYER = Design((3, 4, 6), 7), Design((4, 6), 11)
+FIRST_LAYER, SECOND_LAYER = Design((3, 4, 6), 7), Design((4, 6), 11, gaps=(2, 3, 4, 5))
 COST = 0.25  # scikit-learn's C
 # Under one penalty, a feature's scale says how large an effect to expect of it.
-FIRST_BASE_SCALE, BASE_SCALE, PAIR_SCALE = 3.0, 0.5, 0.3
+FIRST_BASE_SCALE, BASE_SCALE, PAIR_SCALE, GAP_SCALE = 3.0, 0.5, 0.3, 5
 MAX_ROTATIONS, ENOUGH_NEGATIVES = 6, 20_000
 
 EARLIER_BASE = np.repeat(np.eye(4), 4, axis=0)  # of each dinucleotide
@@ -54,7 +55,7 @@ def fit_layer(
     amounts = sparse.csr_array((values.ravel(), rows.ravel(), starts), (len(rows), ROWS))
     tables = []
     for k in design.members:
-        features = _features(k, design.kmer_scale, sequences.lengths)
+        features = _features(design, k, sequences.lengths)
         regression = LogisticRegression(C=COST, solver="newton-cg")
         with threadpool_limits(1):  # sums in another order would give another model
             regression.fit(amounts @ features, kinds, sample_weight=weights)
@@ -77,13 +78,16 @@ def _with_rotated_negatives(
     return Sequences.from_strings(texts + rotated), kinds, weights
 
 
-def _features(longest_kmer: int, kmer_scale: float, lengths: np.ndarray) -> sparse.csr_array:
+def _features(design: Design, longest_kmer: int, lengths: np.ndarray) -> sparse.csr_array:
     """How much each row of the table (down) adds to each feature of a member (across)."""
     own_lengths = np.repeat(np.arange(1, MAX_K + 1), 4 ** np.arange(1, MAX_K + 1))
     codes = np.concatenate([np.arange(4**k) for k in range(1, MAX_K + 1)])
-    suffixes = [
-        sparse.csr_array((own_lengths >= k, (np.arange(len(codes)), codes % 4**k)))
-        for k in range(1, longest_kmer + 1)
+    # Each pattern: the bases that it spans, its scale, and its value at the end of each k-mer.
+    patterns = [(k, design.kmer_scale, codes % 4**k) for k in range(1, longest_kmer + 1)]
+    patterns += [(gap + 1, GAP_SCALE, codes // 4**gap % 4 * 4 + codes % 4) for gap in design.gaps]
+    kmers = [
+        sparse.csr_array((scale * (own_lengths >= span), (np.arange(len(codes)), values)))
+        for span, scale, values in patterns
     ]
     head = _end_features(HEAD, EARLIER_BASE)
     head[:16, :4] = FIRST_BASE_SCALE * EARLIER_BASE
@@ -96,7 +100,7 @@ def _features(longest_kmer: int, kmer_scale: float, lengths: np.ndarray) -> spar
         np.kron(how_long[:, None], np.kron(np.eye(TAIL), BASE_SCALE * LATER_BASE)),
         np.repeat(np.eye(len(every_length)) / TAIL, TAIL * 16, axis=0),
     ]
-    blocks = [kmer_scale * sparse.hstack(suffixes), head, np.hstack(tail), np.eye(THETAS)]
+    blocks = [sparse.hstack(kmers), head, np.hstack(tail), np.eye(THETAS)]
     return sparse.csr_array(sparse.block_diag([sparse.coo_array(b) for b in blocks]))
 
 
