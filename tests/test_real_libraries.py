@@ -37,6 +37,12 @@ def test_a_short_list_of_known_pirnas_is_called_pirna(data):
     assert np.mean(piscan.classify(known)["call"] == "piRNA") >= 0.85
 
 
+def test_pirnas_are_told_from_as_many_fragments_of_their_length(data):
+    task = benchmark(data).tasks()[0]
+    calls = piscan.classify(task.sequences.to_strings())
+    assert np.mean((calls["call"] == "piRNA") == task.truth) >= 0.82
+
+
 def test_the_closing_summary_does_not_take_trna_halves_for_pirnas(cli, tmp_path):
     (tmp_path / "reads.fa").write_text(">seq_1_x1000000\nTCCCTGGTGGTCTAGTGGTTAGGATTCGGCGC\n")
     outcome = cli("run", tmp_path / "reads.fa")

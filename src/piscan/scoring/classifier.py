@@ -41,12 +41,8 @@ class Classifier:
         # Families are formed before the screen, so that a known RNA's variants leave with it.
         is_founder, founds_length = founders(sample)
         chosen = founds_length & (self._reasons(sample) == 0)
-        sequences = sample.take(chosen)
-        score = self.model.first.probabilities(sequences)
-        weight = self.model.score_weight
-        return Prior(
-            self.fixed_prior, survey(sequences, counts[chosen], is_founder[chosen], score, weight)
-        )
+        kept = sample.take(chosen), counts[chosen], is_founder[chosen]
+        return Prior(self.fixed_prior, survey(*kept, self.model.first, self.model.score_weight))
 
     def call(self, sequences: Sequences, prior: Prior) -> Calls:
         reason = self._reasons(sequences)

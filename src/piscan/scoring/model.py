@@ -42,7 +42,7 @@ class Model:
     recipe: str
     first: Layer  # is it a piRNA?
     second: Layer | None = None  # does it instruct deadenylation?
-    # How far a score counts beside a library's own evidence, from 0 to 1.
+    # The least that a score counts beside a library's own evidence, from 0 to 1.
     # With None the score stands alone: no screen and no prior.
     score_weight: float | None = field(default=None, kw_only=True)
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from piscan.scoring.model import Layer
 from piscan.scoring.screen import Screen
-from piscan.scoring.signature import ONE_U, SIGNATURES, Tally, by_chance, signatures
+from piscan.scoring.signature import ONE_U, SIGNATURES, Tally, by_chance, signatures, with_signature
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 
 MIN_LIBRARY = 200  # fewer distinct sequences are a list, not a library
@@ -20,6 +21,7 @@ MIN_EXCESS, STANDARD_ERRORS = 0.1, 3
 # Within Dicer's lengths it must be purer than siRNAs and more varied than miRNAs.
 MIN_SHORT_EXCESS, MIN_SHORT_FAMILIES = 0.5, 500
 
+MAX_RANKED = 20_000  # enough to see whether scores work in this library
 BORROWED_FAMILIES = 20  # from the neighbouring lengths, which matters only where there are few
 # The most abundant families are judged apart, at these odds that they are background.
 MAX_ABUNDANT, ABUNDANT_ODDS = 2000, 100
@@ -114,8 +116,8 @@ def survey(
     sequences: Sequences,
     counts: np.ndarray,
     is_founder: np.ndarray,
-    score: np.ndarray,
-    score_weight: float,
+    layer: Layer,
+    least_weight: float,
 ) -> Survey:
     """From one unscreened sequence per family and length, most abundant first.
 
@@ -129,7 +131,11 @@ def survey(
 
     families, by_length = tally(is_founder), _smoothed(tally(slice(None)))
     excess = by_length.excess() * _populated_lengths(families)
-    pure_excess = max(PURE_EXCESS, by_length.excess(STANDARD_ERRORS).max())
+    long = np.flatnonzero((lengths > LONGEST_DICER) & (excess[lengths] > 0))
+    long = long[:: len(long) // MAX_RANKED + 1]
+    worst, best, gap = _extremes(sequences.take(long), chance[:, long], layer)
+    pure_excess = max(PURE_EXCESS, by_length.excess(STANDARD_ERRORS).max(), best)
+    rise = np.diff(logit(np.clip([worst / pure_excess, best / pure_excess], 0.1, 0.9))).item()
     population = _population(families, _shares(by_length, excess, pure_excess))
     excess *= population is not None  # so that calls and verdict agree
 
@@ -139,8 +145,8 @@ def survey(
     return Survey(
         population,
         _shares(by_length, excess, pure_excess),
-        _cell_means(logit(score), signature, lengths),
-        score_weight,
+        _cell_means(logit(layer.probabilities(sequences)), signature, lengths),
+        min(max(rise / gap, least_weight), 1),
         Screen.build({"contaminant": sequences.take(top).to_strings()}) if len(top) else None,
         _shares(abundant, abundant.excess(standard_errors=1), pure_excess).ravel(),
     )
@@ -150,6 +156,20 @@ def _smoothed(by_length: Tally) -> Tally:
     neighbours = np.abs(LENGTHS[:, None] - LENGTHS) == 1
     borrowed = BORROWED_FAMILIES / np.maximum(by_length.families @ neighbours, BORROWED_FAMILIES)
     return by_length.pooled(np.eye(len(LENGTHS)) + neighbours * borrowed)
+
+
+def _extremes(sequences: Sequences, chance: np.ndarray, layer: Layer) -> tuple[float, float, float]:
+    """The excess in the worst- and best-scoring fifths, and the log odds between their scores.
+
+    Scores are taken with the signature hidden, so a difference shows that they tell this
+    library's piRNAs from its background.
+    """
+    lengths, log_odds = sequences.lengths, logit(layer.probabilities(with_signature(sequences)))
+    log_odds -= np.bincount(lengths, log_odds)[lengths] / np.bincount(lengths)[lengths]
+    fifth = np.argsort(np.argsort(log_odds, kind="stable")) * 5 // max(len(lengths), 1)
+    tally = Tally.of(signatures(sequences), chance, fifth, 5)
+    means = np.bincount(fifth, log_odds, 5) / np.maximum(tally.families, 1)
+    return tally.excess(-1)[0], tally.excess(1)[-1], max(means[-1] - means[0], 1)
 
 
 def _populated_lengths(by_length: Tally) -> np.ndarray:

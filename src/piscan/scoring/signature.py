@@ -17,6 +17,13 @@ def signatures(sequences: Sequences) -> NDArray[np.intp]:
     return np.where(sequences.codes[starts] == U, ONE_U, sequences.codes[starts + 9] == A)
 
 
+def with_signature(sequences: Sequences) -> Sequences:
+    """A copy in which every sequence has 1U and 10A."""
+    codes, starts = sequences.codes.copy(), sequences.offsets[:-1]
+    codes[starts], codes[starts + 9] = U, A
+    return Sequences(codes, sequences.offsets)
+
+
 def founders(sequences: Sequences) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which sequences come first in their family, and which first at their length within it.
 

@@ -18,7 +18,7 @@ from piscan.training.references import build_screen, records
 
 SEED = 0
 # Beyond 1U, 10A and length, little of what the first layer learns carries over to another
-# species or kit. docs/accuracy.md has the measurement.
+# species or kit, unless a library shows otherwise. docs/accuracy.md has the measurement.
 SCORE_WEIGHT = 0.25
 
 BENCHMARK = {
