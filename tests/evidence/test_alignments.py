@@ -206,12 +206,25 @@ def test_lanes_in_any_order_with_any_resources(summary, tmp_path, monkeypatch):
 
     rng.shuffle(first)
     write_bam(paths[0], first)
-    monkeypatch.setattr(bins, "PAGE_ROWS", 3)
+    monkeypatch.setattr(bins, "MAX_PAGE_ROWS", 3)
     monkeypatch.setattr(alignments, "EXPECTED_KEYS", 1)
     for bytes_per_row, chunk_bytes in ((1, 3000), (2**23, 2**20)):
         monkeypatch.setattr(alignments, "BYTES_PER_ROW", bytes_per_row)
         found = summary(*paths, threads=3, chunk_bytes=chunk_bytes, memory="250M")
         assert [found[name] for name in SIGNALS] == [expected[name] for name in SIGNALS]
+
+
+@pytest.mark.parametrize(("mode", "options"), [("w", []), ("wc", [b"no_ref=1"])])
+def test_sam_and_cram_give_what_bam_gives(mode, options, summary, tmp_path):
+    path, other = tmp_path / "x.bam", tmp_path / "other"
+    write_bam(path, sorted(random_records(random.Random(2), 200), key=lambda r: r[2:4]))
+    with (
+        pysam.AlignmentFile(path) as bam,
+        pysam.AlignmentFile(other, mode, template=bam, format_options=options) as copy,
+    ):
+        for record in bam:
+            copy.write(record)
+    check_against_oracle(summary(other), [path])
 
 
 def test_reference_names_split_between_chunks(summary, tmp_path):

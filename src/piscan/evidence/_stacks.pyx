@@ -31,7 +31,7 @@ cdef class Sums:
     cdef int shift
 
     def __init__(self, Py_ssize_t expected):
-        self.allocate((3 * expected // 2 + 16).bit_length())
+        self.allocate((2 * expected + 16).bit_length())
 
     cdef allocate(self, int bits):
         self.slots, self.shift = np.zeros((1 << bits, 2), np.uint64), 64 - bits
@@ -48,7 +48,7 @@ cdef class Sums:
         return slots + 2 * at
 
     def add(self, const uint64_t[:] keys, const uint64_t[:] values):
-        cdef Py_ssize_t i = 0, size = self.size, limit = 2 * self.slots.shape[0] // 3
+        cdef Py_ssize_t i = 0, size = self.size, limit = self.slots.shape[0] // 2
         cdef uint64_t *slot
         with nogil:
             while i < keys.shape[0] and size < limit:

@@ -5,8 +5,6 @@ read, where their hits are counted at the end.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from functools import cached_property
 
 import numpy as np
 
@@ -21,42 +19,34 @@ from piscan.parallel import Turn, for_each
 from piscan.reads.faults import BadInput
 from piscan.reads.reader import Lane
 
-BYTES_PER_ROW = 120  # of the bin in hand, while its Sums grow
-EXPECTED_KEYS = 2**15  # at most: a larger bin may well be one abundant place
+BYTES_PER_ROW = 140  # of the bin in hand, while its Sums grow
+PAGES_PART = 24  # of the memory, which the scan is using meanwhile, for each set of bins
+EXPECTED_KEYS = 30_000  # at most: a larger bin may well be one abundant place
 OVERFLOW = 2**64 - 1
 
 Frame = tuple[bytes, int, int, int]
-Piece = tuple[np.ndarray, np.ndarray]
 
 
 class Alignments:
     """A Watcher for each lane in turn."""
 
-    def __init__(self, use_shares: bool, folder: StrPath | None) -> None:
-        self.use_shares, self.folder = use_shares, folder
-        self.cleanup = ExitStack()
+    def __init__(self, use_shares: bool, memory: int, folder: StrPath | None) -> None:
+        self.use_shares, self.memory = use_shares, memory
+        self.by_place = Bins(2, memory // PAGES_PART, folder)
+        self.by_read = Bins(3, memory // PAGES_PART, folder)
         self.placers: list[Placer] = []
-        self.early: list[tuple[int, int, tuple[int, int, int]]] | None = None
         self.references = np.empty(0, np.uint64)
-
-    @cached_property
-    def by_place(self) -> Bins:
-        return self.cleanup.enter_context(closing(Bins(2, self.folder)))
-
-    @cached_property
-    def by_read(self) -> Bins:
-        return self.cleanup.enter_context(closing(Bins(3, self.folder)))
-
-    @cached_property
-    def scratch(self) -> Scratch:
-        return self.cleanup.enter_context(closing(Scratch(self.folder)))
+        # A lane's first frames wait on disk until it is known how its names hold counts.
+        self.scratch = Scratch(folder)
+        self.early: list[tuple[int, int, tuple[int, int, int]]] | None = None
 
     def watch(self) -> "Alignments":
+        """Begin a lane."""
         self.early = []
         return self
 
     def add(self, frame: Frame) -> None:
-        if self.early is not None:  # how names hold counts is not known yet
+        if self.early is not None:
             self.early.append((self.scratch.append(memoryview(frame[0])), len(frame[0]), frame[1:]))
             return
         weighed, unweighed = self.placers[-1].place(frame)
@@ -71,9 +61,7 @@ class Alignments:
             self.scratch.read(start, data := memoryview(bytearray(size)))
             self.add((bytes(data), *rest))
 
-    def totals(
-        self, has_multimappers: bool, threads: int, memory: int
-    ) -> dict[str, np.ndarray] | None:
+    def totals(self, has_multimappers: bool, threads: int) -> dict[str, np.ndarray] | None:
         """Pairer's totals over the whole library, or None if nothing in it is aligned."""
         if not any(placer.met_alignment for placer in self.placers):
             return None
@@ -81,13 +69,11 @@ class Alignments:
 
         def count_hits(number: int, size: int, _turn: Turn) -> None:
             if has_multimappers:
-                pieces = self._with_hits(number, size, memory)
+                for rows, hits in self._with_hits(number, size):
+                    self.by_place.add(*weigh(rows, hits))
             else:
-                pieces = (
-                    (rows, np.ones(len(rows), np.uint64)) for rows in self.by_read.read(number)
-                )
-            for rows, hits in pieces:
-                self.by_place.add(*weigh(rows, hits))
+                for rows in self.by_read.read(number):
+                    self.by_place.add(*weigh(rows, np.ones(len(rows), np.uint64)))
 
         def pair(number: int, size: int, turn: Turn) -> None:
             found = self._pair(number, size)
@@ -95,13 +81,14 @@ class Alignments:
                 for name, total in totals.items():
                     total += found[name]
 
-        _for_each_bin(self.by_read, count_hits, threads, memory)
+        self._for_each_bin(self.by_read, count_hits, threads)
         self.by_read.close()
-        _for_each_bin(self.by_place, pair, threads, memory)
+        self._for_each_bin(self.by_place, pair, threads)
         return totals
 
     def close(self) -> None:
-        self.cleanup.close()
+        for store in (self.by_place, self.by_read, self.scratch):
+            store.close()
 
     def _numbers(self, references: np.ndarray) -> np.ndarray:
         """Number a lane's references, giving a name that an earlier lane has the same number."""
@@ -114,11 +101,11 @@ class Alignments:
         self.references = joined[kept]
         return numbers
 
-    def _with_hits(self, number: int, size: int, memory: int) -> Iterator[Piece]:
+    def _with_hits(self, number: int, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """One bin's rows with their reads' hits, in as many rounds as `memory` calls for."""
         # Names such as bare counts repeat, so only the sequence tells such reads apart.
         by_sequence = not any(placer.met_partial_sequence for placer in self.placers)
-        rounds = BYTES_PER_ROW * size // memory + 1
+        rounds = BYTES_PER_ROW * size // self.memory + 1
         for this_round in range(rounds):
             hits, pieces = Sums(min(size, EXPECTED_KEYS)), []
             for rows in self.by_read.read(number):
@@ -140,10 +127,9 @@ class Alignments:
         pairer.pair(places, weights, number)
         return pairer.totals
 
-
-def _for_each_bin(
-    bins: Bins, work: Callable[[int, int, Turn], None], threads: int, memory: int
-) -> None:
-    sizes = bins.sizes().tolist()
-    threads = max(min(threads, memory // (BYTES_PER_ROW * max(sizes) + 1)), 1)
-    for_each(np.flatnonzero(sizes).tolist(), lambda n, turn: work(n, sizes[n], turn), threads)
+    def _for_each_bin(
+        self, bins: Bins, work: Callable[[int, int, Turn], None], threads: int
+    ) -> None:
+        sizes = bins.sizes().tolist()
+        threads = max(min(threads, self.memory // (BYTES_PER_ROW * max(sizes) + 1)), 1)
+        for_each(np.flatnonzero(sizes).tolist(), lambda n, turn: work(n, sizes[n], turn), threads)

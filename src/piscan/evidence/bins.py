@@ -10,15 +10,17 @@ from piscan.counting.spill import Scratch
 from piscan.evidence._places import N_BINS, deal
 from piscan.files import StrPath
 
-PAGE_ROWS = 1000  # no power of two, so that the pages do not compete for the same cache lines
-PIECE_PAGES = 32
+MAX_PAGE_ROWS = 4000
+PIECE_ROWS = 2**15
 
 
 class Bins:
     """Each bin has one page in memory, and its full pages on disk."""
 
-    def __init__(self, width: int, folder: StrPath | None) -> None:
-        self.pages = np.empty((N_BINS, PAGE_ROWS, width), np.uint64)
+    def __init__(self, width: int, memory: int, folder: StrPath | None) -> None:
+        # An odd number keeps the pages from competing for the same cache lines.
+        self.page_rows = min(memory // (N_BINS * width * 8), MAX_PAGE_ROWS) | 1
+        self.pages = np.empty((N_BINS, self.page_rows, width), np.uint64)
         self.filled = np.zeros(N_BINS, np.int64)
         self.starts = [array("q") for _ in range(N_BINS)]
         self.scratch = Scratch(folder)
@@ -34,12 +36,12 @@ class Bins:
                 self.filled[full] = 0
 
     def sizes(self) -> np.ndarray:
-        return self.filled + [PAGE_ROWS * len(starts) for starts in self.starts]
+        return self.filled + [self.page_rows * len(starts) for starts in self.starts]
 
     def read(self, number: int) -> Iterator[np.ndarray]:
-        size = self.pages[number].nbytes
-        for first in range(0, len(self.starts[number]), PIECE_PAGES):
-            starts = self.starts[number][first : first + PIECE_PAGES]
+        size, pages = self.pages[number].nbytes, PIECE_ROWS // self.page_rows
+        for first in range(0, len(self.starts[number]), pages):
+            starts = self.starts[number][first : first + pages]
             piece = np.empty(len(starts) * size, np.uint8).data
             for page, start in enumerate(starts):
                 self.scratch.read(start, piece[page * size : (page + 1) * size])

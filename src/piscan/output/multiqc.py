@@ -22,7 +22,10 @@ COLUMNS = {
 
 
 def claim_sections(folder: StrPath, sample: str, named_after: str | None) -> dict[str, Path]:
-    """The sections' paths. Aligners give every sample's file one name, so that name is checked."""
+    """The sections' paths. `named_after` is the input that gave the sample its name, if one did.
+
+    Aligners give every sample's file the same name, so only a rerun may replace such a sample.
+    """
     Path(folder).mkdir(parents=True, exist_ok=True)
     paths = {name: Path(folder, f"{_label(sample)}.piscan_{name}_mqc.json") for name in SECTIONS}
     if named_after is not None and paths["general"].is_file():
@@ -63,7 +66,7 @@ def sections(summary: Json) -> dict[str, Json]:
 
 def _label(sample: str) -> str:
     """Safe in a file name and in MultiQC's page. Two samples never get the same one."""
-    label = re.sub(r"[^\w .+,=()-]|^\.", "_", sample)[:50]
+    label = re.sub(r"[^\w .+,=()-]|^\.", "_", sample)[:100]
     return label if label == sample else f"{label}-{zlib.crc32(ascii(sample).encode()):08x}"
 
 

@@ -26,10 +26,11 @@ def scan_for_documents(
 ) -> tuple[Outcome, dict[str, str]]:
     """`names` are among "summary", "report" and MultiQC's SECTIONS."""
     profile, budget = Profile(), Budget.of(settings)
-    with closing(Alignments(settings.counts != "none", settings.tmp_dir)) as alignments:
+    alignments = Alignments(settings.counts != "none", budget.table_bytes, settings.tmp_dir)
+    with closing(alignments):
         outcome = scan_library(inputs, settings, [*sinks, profile], per_read, alignments.watch)
         has_multimappers = any(outcome.records[kind] for kind in (*SKIPPED, "hard_clipped"))
-        totals = alignments.totals(has_multimappers, budget.threads, budget.table_bytes)
+        totals = alignments.totals(has_multimappers, budget.threads)
     summary = summarise(sample, settings, outcome, signals(totals) | profile.to_json())
     data = {"summary": summary, **multiqc.sections(summary)}
     documents = {name: as_text(data[name]) for name in names if name in data}
