@@ -166,6 +166,14 @@ def test_multiqc_sections_share_ids_and_no_sample_is_lost(inputs, cli, tmp_path)
     assert list(samples.values()) == [["Aligned.out", "b"]] * 5
 
 
+def test_multiqc_lines_are_in_order_as_text(files):
+    summary = json.loads(files["s.json"])
+    line = json.loads(files["reads.piscan_ping_pong_mqc.json"])["data"]["reads"]
+    assert [int(x) for x in sorted(line)] == list(range(1, 31))
+    overlaps = summary["ping_pong"]["overlaps"]
+    assert line["10"] == pytest.approx(100 * overlaps[9] / sum(overlaps), abs=1e-4)
+
+
 def test_merge_writes_the_same_evidence(files, cli, tmp_path):
     (tmp_path / "c.tsv").write_text(files["c.tsv"])
     assert cli("merge", tmp_path / "c.tsv", "--summary", tmp_path / "s.json.gz").code == 0

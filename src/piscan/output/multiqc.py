@@ -7,6 +7,7 @@ from pathlib import Path
 
 from piscan.errors import UsageError
 from piscan.evidence.profile import Json, share
+from piscan.evidence.signals import MIN_PAIRS
 from piscan.files import StrPath
 from piscan.output.palette import CLASS_COLOURS
 
@@ -39,8 +40,8 @@ def claim_sections(folder: StrPath, sample: str, named_after: str | None) -> dic
 
 def sections(summary: Json) -> dict[str, Json]:
     """By the names in SECTIONS."""
-    overlaps = _percents((summary["ping_pong"] or {}).get("overlaps", []), first=1)
-    gaps = _percents((summary["phasing"] or {}).get("distances", []), first=0)
+    overlaps = _pairs(summary["ping_pong"], "overlaps", first=1)
+    gaps = _pairs(summary["phasing"], "distances", first=0)
     contents = {
         "general": _general(summary),
         "classes": _plot("bargraph", "Where the reads went", summary["classes"]["reads"]),
@@ -109,6 +110,11 @@ def _lengths(summary: Json) -> Json:
     return _percents([*map(sum, zip(*by_class, strict=True))], first=0)
 
 
+def _pairs(signal: Json | None, name: str, first: int) -> Json:
+    return _percents(signal[name], first) if signal and signal["pairs"] >= MIN_PAIRS else {}
+
+
 def _percents(values: list[float], first: int) -> Json:
     total = sum(values) or 1
-    return {str(x): round(100 * value / total, 4) for x, value in enumerate(values, first)}
+    # MultiQC sorts the keys as text before it takes them for numbers.
+    return {f"{x:02}": round(100 * value / total, 4) for x, value in enumerate(values, first)}
