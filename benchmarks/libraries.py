@@ -20,9 +20,9 @@ from piscan.pipeline.scan import scan_library
 from piscan.pipeline.settings import Settings
 from piscan.reads.source import Source
 from piscan.scoring.calls import KNOWN_CLASSES
-from piscan.scoring.prior import logit
 from piscan.scoring.screen import Screen
 from piscan.scoring.signature import signatures
+from piscan.scoring.survey import logit
 from piscan.sequences import Sequences
 from piscan.training import libraries
 from piscan.training.libraries import CONTROLS, MIXED, RICH, TRAINING

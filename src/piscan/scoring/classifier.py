@@ -7,9 +7,10 @@ from piscan.errors import UsageError
 from piscan.files import StrPath
 from piscan.scoring.calls import NON_PIRNA, PIRNA, Calls
 from piscan.scoring.model import load_model
-from piscan.scoring.prior import MIN_LIBRARY, Prior, survey
+from piscan.scoring.prior import MIN_LIBRARY, Prior
 from piscan.scoring.screen import built_in_screen, contaminant_screen
 from piscan.scoring.signature import founders
+from piscan.scoring.survey import survey
 from piscan.sequences import Sequences
 
 PRIOR_SAMPLE = 50_000

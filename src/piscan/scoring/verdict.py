@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from piscan.scoring.calls import KNOWN_CLASSES
-from piscan.scoring.prior import Population, Prior
+from piscan.scoring.prior import Prior
+from piscan.scoring.survey import Population
 
 RICH = 0.1  # of the scored reads
 HEADLINES = {
