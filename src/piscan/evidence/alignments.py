@@ -4,7 +4,8 @@ An alignment whose hits are known goes straight to the bin of its place. The oth
 read, where their hits are counted at the end.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from piscan.evidence.bins import Bins
 from piscan.evidence.profile import PIRNA_SIZES
 from piscan.files import StrPath
 from piscan.parallel import Turn, for_each
+from piscan.progress import progress
 from piscan.reads.faults import BadInput
 from piscan.reads.reader import Lane
 
@@ -25,6 +27,7 @@ EXPECTED_KEYS = 30_000  # at most: a larger bin may well be one abundant place
 OVERFLOW = 2**64 - 1
 
 Frame = tuple[bytes, int, int, int]
+Found = TypeVar("Found")
 
 
 class Alignments:
@@ -65,26 +68,11 @@ class Alignments:
         """Pairer's totals over the whole library, or None if nothing in it is aligned."""
         if not any(placer.met_alignment for placer in self.placers):
             return None
-        totals = Pairer().totals
-
-        def count_hits(number: int, size: int, _turn: Turn) -> None:
-            if has_multimappers:
-                for rows, hits in self._with_hits(number, size):
-                    self.by_place.add(*weigh(rows, hits))
-            else:
-                for rows in self.by_read.read(number):
-                    self.by_place.add(*weigh(rows, np.ones(len(rows), np.uint64)))
-
-        def pair(number: int, size: int, turn: Turn) -> None:
-            found = self._pair(number, size)
-            with turn("totals"):  # floating-point sums need a fixed order
-                for name, total in totals.items():
-                    total += found[name]
-
-        self._for_each_bin(self.by_read, count_hits, threads)
+        weigh_bin = self._weigh_by_hits if has_multimappers else self._weigh_singles
+        self._map("weighing", self.by_read, weigh_bin, threads)
         self.by_read.close()
-        self._for_each_bin(self.by_place, pair, threads)
-        return totals
+        parts = self._map("pairing", self.by_place, self._pair, threads)
+        return {name: sum((p[name] for p in parts), zero) for name, zero in Pairer().totals.items()}
 
     def close(self) -> None:
         for store in (self.by_place, self.by_read, self.scratch):
@@ -101,8 +89,11 @@ class Alignments:
         self.references = joined[kept]
         return numbers
 
-    def _with_hits(self, number: int, size: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """One bin's rows with their reads' hits, in as many rounds as `memory` calls for."""
+    def _weigh_singles(self, number: int, _size: int) -> None:
+        for rows in self.by_read.read(number):
+            self.by_place.add(*weigh(rows, np.ones(len(rows), np.uint64)))
+
+    def _weigh_by_hits(self, number: int, size: int) -> None:
         # Names such as bare counts repeat, so only the sequence tells such reads apart.
         by_sequence = not any(placer.met_partial_sequence for placer in self.placers)
         rounds = BYTES_PER_ROW * size // self.memory + 1
@@ -114,7 +105,8 @@ class Alignments:
                 keys, is_hit = reads_of(rows, by_sequence)
                 hits.add(keys, is_hit)
                 pieces.append((rows, keys))
-            yield from ((rows, hits.of(keys)) for rows, keys in pieces)
+            for rows, keys in pieces:
+                self.by_place.add(*weigh(rows, hits.of(keys)))
 
     def _pair(self, number: int, size: int) -> dict[str, np.ndarray]:
         stacks, pairer = Sums(min(size, EXPECTED_KEYS)), Pairer()
@@ -127,9 +119,19 @@ class Alignments:
         pairer.pair(places, weights, number)
         return pairer.totals
 
-    def _for_each_bin(
-        self, bins: Bins, work: Callable[[int, int, Turn], None], threads: int
-    ) -> None:
-        sizes = bins.sizes().tolist()
+    def _map(
+        self, task: str, bins: Bins, work: Callable[[int, int], Found], threads: int
+    ) -> list[Found]:
+        """work(number, size) for each bin that has rows, in the bins' order."""
+        sizes, results = bins.sizes().tolist(), []
         threads = max(min(threads, self.memory // (BYTES_PER_ROW * max(sizes) + 1)), 1)
-        for_each(np.flatnonzero(sizes).tolist(), lambda n, turn: work(n, sizes[n], turn), threads)
+
+        def one_bin(number: int, turn: Turn) -> None:
+            result = work(number, sizes[number])
+            with turn("results"):
+                results.append(result)
+                advance(sizes[number])
+
+        with progress(task, "alignments", sum(sizes)) as advance:
+            for_each(np.flatnonzero(sizes).tolist(), one_bin, threads)
+        return results
