@@ -7,10 +7,18 @@ import html
 import shutil
 import subprocess
 from collections import Counter
+from functools import partial
 
 import pytest
 
+from piscan.batch import tasks
+from piscan.batch.child import in_child
+from piscan.batch.engines import Share
+from piscan.batch.plan import Plan
+from piscan.batch.samples import read_samples
 from piscan.batch.steps import locked
+from piscan.errors import PiscanError
+from piscan.pipeline.settings import Settings
 from support import require
 
 LANES = {"wt": ["wt_1.fa", "wt_2.fa"], "ko": ["ko.fa"], "007": ["bond.fa"]}
@@ -92,7 +100,7 @@ def test_bad_files_fail_their_samples_alone(study, cli):
     study.write()
     result = cli(*study.arguments())
     assert result.code == 0
-    assert "scanning 1 of 3" in result.err  # the results of the file that was away were kept
+    assert "2 of 3 samples are already done" in result.err  # 007's results were kept
     assert study.files().keys() == whole.keys()
     assert study.files()["counts.tsv"] == whole["counts.tsv"]
 
@@ -140,6 +148,16 @@ def test_a_mistyped_option_costs_no_results(study, cli, options):
 def test_two_batches_do_not_share_a_folder(study, cli):
     with locked(study.out / ".running", fcntl.LOCK_EX):
         assert "another piscan batch is writing here" in cli(*study.arguments()).err
+
+
+def test_a_child_takes_and_gives_more_than_a_pipe_holds():
+    assert in_child(partial(bytes, b"x" * 2**20), lambda: False) == b"x" * 2**20
+
+
+def test_a_machine_without_the_folder_says_so(study):
+    plan = Plan(study.sheet, study.folder / "elsewhere", read_samples(study.sheet), Settings(), 1)
+    with pytest.raises(PiscanError, match="does not share this folder"):
+        tasks.compare(plan, Share(1, 2**30))
 
 
 def test_a_job_array_gives_the_same_files(finished, cli, tmp_path):

@@ -14,7 +14,7 @@ from piscan.scoring.model import model_path
 
 
 def unfinished(study, **settings):
-    plan = Plan(study.out, read_samples(study.sheet), Settings(**settings), 1)
+    plan = Plan(study.sheet, study.out, read_samples(study.sheet), Settings(**settings), 1)
     return [sample.name for sample in plan.unfinished(plan.samples)]
 
 
@@ -69,7 +69,7 @@ def test_another_model_under_the_same_name(study, cli, monkeypatch):
 
 def test_the_matrix_follows_the_sheet_and_its_own_option(study, cli):
     study.sheet.write_text("sample\tpath\n007\tbond.fa\nko\tko.fa\n")
-    assert "scanning" not in cli(*study.arguments()).err
+    assert "2 of 2 samples are already done" in cli(*study.arguments()).err
     header, *rows = (study.out / "counts.tsv").read_text().splitlines()
     assert header == "sequence\t007\tko"
     assert cli(*study.arguments("--min-count", 3)).code == 0
@@ -78,7 +78,7 @@ def test_the_matrix_follows_the_sheet_and_its_own_option(study, cli):
 
 
 def test_an_input_that_grows_during_its_scan(study):
-    plan = Plan(study.out, read_samples(study.sheet), Settings(), 1)
+    plan = Plan(study.sheet, study.out, read_samples(study.sheet), Settings(), 1)
     step = replace(plan.scan(plan.samples[0]), outputs=[study.out / "result"])
     with pytest.raises(PiscanError, match="changed while it was being read"), step.redone():
         step.outputs[0].touch()

@@ -9,6 +9,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -28,20 +29,21 @@ class Killed(PiscanError):
 
 def in_child(task: Callable[[], Any], is_unwanted: Callable[[], bool]) -> Any:
     """Return what task() returns or raise what it raises."""
-    request: bytes | None = pickle.dumps(task)
-    with subprocess.Popen(
-        [sys.executable, "-c", PROGRAM, str(os.getpid()), *filter(None, sys.path)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-        start_new_session=True,  # Ctrl-C is the parent's to handle
-    ) as child:
+    with tempfile.TemporaryFile() as request:
+        pickle.dump(task, request)
+        request.seek(0)
+        child = subprocess.Popen(
+            [sys.executable, "-c", PROGRAM, str(os.getpid()), *filter(None, sys.path)],
+            stdin=request,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        )
+    with child:
         reply = b""
         try:
             while child.returncode is None and not is_unwanted():
                 with suppress(subprocess.TimeoutExpired):
-                    reply, _ = child.communicate(request, POLL_SECONDS)
-                request = None
+                    reply, _ = child.communicate(timeout=POLL_SECONDS)
         finally:
             child.terminate()
             with suppress(subprocess.TimeoutExpired):
@@ -58,6 +60,8 @@ def in_child(task: Callable[[], Any], is_unwanted: Callable[[], bool]) -> Any:
 
 def serve() -> None:
     signal.signal(signal.SIGTERM, _stop)
+    for number in (signal.SIGINT, signal.SIGHUP):  # the parent's to handle
+        signal.signal(number, signal.SIG_IGN)
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
     if os.getppid() != int(sys.argv[1]):  # it died before we could ask to be told
         return

@@ -34,16 +34,10 @@ def dask_engine(address: str, settings: Settings) -> Iterator[Engine]:
     except (TypeError, ValueError) as error:
         raise UsageError(f"{address}: not a usable Dask address ({error})") from error
 
-    said = False
-
-    def watch() -> None:
-        nonlocal said
-        if not said and not client.nthreads():
-            log.info(f"waiting for a worker to join {address}")
-            said = True
-
     with client:
-        yield partial(run_on, client, settings.threads, settings.memory, watch)
+        if not client.nthreads():
+            log.info(f"waiting for a worker to join {address}")
+        yield partial(run_on, client, settings.threads, settings.memory, lambda: None)
 
 
 def run_on(
@@ -78,11 +72,9 @@ def run_on(
 def _on_worker(task: Task, threads: int | None, memory: int | str | None) -> Any:
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
-    limit = (
-        memory_budget(memory) if memory else worker.memory_manager.memory_limit or memory_budget()
-    )
-    if not memory:
-        limit = (limit - psutil.Process().memory_info().rss) // worker.state.nthreads
+    own = psutil.Process().memory_info().rss
+    spare = (worker.memory_manager.memory_limit or memory_budget()) - own
+    limit = memory_budget(memory or spare // worker.state.nthreads)
     share = Share(threads or 1, max(limit, MIN_MEMORY))
     try:
         # Dask never stops a running task. It only marks it, once its client has gone.

@@ -15,40 +15,49 @@ from piscan.batch.samples import Sample, name_some
 from piscan.batch.steps import locked
 from piscan.errors import PiscanError
 from piscan.files import text_output
+from piscan.pipeline.settings import Settings
 from piscan.scoring.classifier import Classifier
 
 log = logging.getLogger(__name__)
 
 
 def run_batch(
-    plan: Plan, engines: AbstractContextManager[Engine], to_scan: list[Sample], compare: bool
+    plan: Plan,
+    engines: AbstractContextManager[Engine],
+    samples: list[Sample],
+    *,
+    scan: bool,
+    compare: bool,
 ) -> None:
-    settings = plan.settings
-    # A mistake here would fail every sample, and cost each its earlier results.
-    Classifier(settings.model, settings.prior, settings.threshold, settings.contaminants)
-    if settings.reference:
-        Path(settings.reference).stat()
-
-    with locked(
-        plan.folder / ".running", (fcntl.LOCK_EX if compare else fcntl.LOCK_SH) | fcntl.LOCK_NB
-    ):
-        stale = plan.unfinished(plan.samples if compare else to_scan)
-        todo = [sample for sample in stale if to_scan]
-        if skipped := len(to_scan) - len(todo):
-            log.info(f"{skipped} of {len(to_scan)} samples are already done")
-        if not stale and (not compare or plan.comparison().is_current()):
-            log.info(f"{plan.folder}: nothing to do")
+    """A job array's tasks scan some samples each, and its last step only compares."""
+    _check(plan.settings)
+    with locked(plan.lock, (fcntl.LOCK_EX if compare else fcntl.LOCK_SH) | fcntl.LOCK_NB):
+        comparison = plan.comparison()
+        with comparison.turn():
+            plan.refuse_overwriting(samples)
+        unfinished = plan.unfinished(samples)
+        log.info(f"{len(samples) - len(unfinished)} of {len(samples)} samples are already done")
+        if not unfinished and (not compare or comparison.is_current()):
             return
-        plan.comparison().clear()
+        with comparison.turn():
+            comparison.clear()
         with engines as engine:
-            failures = _scan(plan, engine, todo)
+            failures = _scan(plan, engine, unfinished) if scan else {}
             if compare:
                 failures = _compare(plan, engine)
     for name, cause in failures.items():
         log.error(f"failed: {name}: {cause}")
     if failures:
-        of = len(plan.samples if compare else to_scan)
-        raise PiscanError(f"{len(failures)} of {of} samples failed: {name_some(failures)}")
+        raise PiscanError(
+            f"{len(failures)} of {len(samples)} samples failed: {name_some(failures)}"
+        )
+
+
+def _check(settings: Settings) -> None:
+    """A mistake in these would fail every sample, and cost each its earlier results."""
+    Classifier(settings.model, settings.prior, settings.threshold, settings.contaminants)
+    if settings.reference:
+        Path(settings.reference).stat()
 
 
 def _scan(plan: Plan, engine: Engine, samples: list[Sample]) -> dict[str, str]:
@@ -70,8 +79,6 @@ def _scan(plan: Plan, engine: Engine, samples: list[Sample]) -> dict[str, str]:
         for line in result:
             log.info(f"[{done}/{len(samples)}] {sample.name}: {line}")
 
-    if samples:
-        log.info(f"scanning {len(samples)} of {len(plan.samples)} samples")
     engine([partial(tasks.scan, replace(plan, samples=[sample])) for sample in samples], report)
     return failures
 
@@ -82,9 +89,9 @@ def _compare(plan: Plan, engine: Engine) -> dict[str, str]:
     engine([partial(tasks.compare, plan)], results.__setitem__)
     if isinstance(results[0], BaseException):
         raise PiscanError(f"comparing the samples failed: {_describe(results[0])}")
-    for path in plan.comparison().files[1:]:
-        if path.exists():
-            log.info(f"wrote {path}")
+    step = plan.comparison()
+    for path in filter(Path.exists, [*step.outputs, *step.traces]):
+        log.info(f"wrote {path}")
     return results[0]
 
 

@@ -10,6 +10,7 @@ from piscan.batch.child import in_child
 from piscan.pipeline.settings import MIB, MIN_MEMORY
 
 PARENT_BYTES = 50 * MIB
+DASK_WORKER_BYTES = 150 * MIB
 COMFORTABLE_BYTES = 400 * MIB  # with less, a large library is mostly counted on disk
 
 

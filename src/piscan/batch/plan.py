@@ -17,10 +17,15 @@ FILES = {"model", "contaminants", "reference"}
 
 @dataclass(frozen=True)
 class Plan:
+    sheet: Path
     folder: Path
     samples: list[Sample]
     settings: Settings
     min_count: int
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / ".running"
 
     def folder_of(self, sample: Sample) -> Path:
         return self.folder / "samples" / sample.folder_name
@@ -53,9 +58,10 @@ class Plan:
                 unfinished.append(sample)
         return unfinished
 
-    def refuse_overwriting(self, sheet: Path) -> None:
-        steps = [*map(self.scan, self.samples), self.comparison()]
-        inputs = {sheet, *(path for step in steps for path in step.inputs)}
+    def refuse_overwriting(self, samples: list[Sample]) -> None:
+        """Stop if a file of these samples or of the comparison is any sample's input."""
+        inputs = {self.sheet, *(path for one in self.samples for path in self.scan(one).inputs)}
+        steps = [*map(self.scan, samples), self.comparison()]
         refuse_overwriting(
             (path for path in inputs if not _is_out_of_reach(path)),
             (path for step in steps for path in step.files),

@@ -5,7 +5,7 @@ import fcntl
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -65,6 +65,10 @@ class Step:
         except NO_STAMP:
             return []
 
+    def turn(self) -> AbstractContextManager[None]:
+        """Wait for whoever else changes these files: an array task, or a killed run's child."""
+        return locked(self.folder / ".writing", fcntl.LOCK_EX)
+
     def clear(self) -> None:
         for path in self.files:
             path.unlink(missing_ok=True)
@@ -74,7 +78,7 @@ class Step:
         """Clear away the earlier results, and stamp the new ones if all the outputs are there."""
         # An input that is only out of reach stops us here, before its results are lost.
         states = [_state(path) for path in self.inputs]
-        with locked(self.folder / ".writing", fcntl.LOCK_EX):  # a killed run may still be ending
+        with self.turn():
             self.clear()
             for path in self.files:
                 for leftover in self.folder.glob(f".{path.name}.{'[0-9a-f]' * 8}.partial"):

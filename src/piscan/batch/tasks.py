@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import sys
 from dataclasses import replace
 from logging.handlers import BufferingHandler
@@ -9,6 +10,7 @@ from logging.handlers import BufferingHandler
 from piscan.batch.engines import Share
 from piscan.batch.plan import CALLS, ERROR, RESOURCES, SUMMARY, Plan
 from piscan.batch.samples import Sample
+from piscan.errors import PiscanError
 from piscan.files import text_output
 from piscan.pipeline.settings import Budget
 from piscan.sheets import write_sheet
@@ -21,6 +23,7 @@ def scan(plan: Plan, share: Share) -> list[str]:
     from piscan.output.summary import as_text
     from piscan.pipeline.job import Outputs, run_job
 
+    _check_shared(plan)
     (sample,) = plan.samples
     step = plan.scan(sample)
     calls, summary, report = step.outputs
@@ -44,6 +47,7 @@ def compare(plan: Plan, share: Share) -> dict[str, str]:
     from piscan.batch.comparison import render_comparison, totals
     from piscan.batch.matrix import write_matrix
 
+    _check_shared(plan)
     missing = {sample.name: _why_missing(plan, sample) for sample in plan.unfinished(plan.samples)}
     samples = [sample for sample in plan.samples if sample.name not in missing]
     step = plan.comparison()
@@ -58,6 +62,11 @@ def compare(plan: Plan, share: Share) -> dict[str, str]:
             with text_output(page_path) as page:
                 page.write(render_comparison(summaries, missing))
     return missing
+
+
+def _check_shared(plan: Plan) -> None:
+    if not plan.lock.exists():
+        raise PiscanError(f"{plan.folder}: {socket.gethostname()} does not share this folder")
 
 
 def _why_missing(plan: Plan, sample: Sample) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from piscan.batch.driver import run_batch
-from piscan.batch.engines import PARENT_BYTES, Engine, run_locally
+from piscan.batch.engines import DASK_WORKER_BYTES, PARENT_BYTES, Engine, run_locally
 from piscan.batch.plan import FILES, Plan
 from piscan.batch.samples import read_samples
 from piscan.cli import scan_options
@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     route = group.add_mutually_exclusive_group()
     route.add_argument("--task", type=_task, metavar="I/N", help="be task I of a job array of N")
     route.add_argument("--gather", action="store_true", help="compare what a job array scanned")
-    route.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+    route.add_argument("--dask", metavar="ADDRESS", help="use a running Dask scheduler")
     route.add_argument(
         "--slurm", type=positive_integer, metavar="JOBS", help="submit up to this many worker jobs"
     )
@@ -67,15 +67,19 @@ def execute(args: argparse.Namespace) -> None:
         if (path := getattr(args, name)) and not (name == "model" and path in PRETRAINED):
             setattr(args, name, str(Path(path).absolute()))
     settings = scan_options.settings_from(args)
-    plan = Plan(args.output.resolve(), read_samples(args.sheet), settings, args.min_count)
-    engine = _engine(args, plan)
-    plan.refuse_overwriting(args.sheet)
-    to_scan = [] if args.gather else plan.samples[args.task or slice(None)]
-    run_batch(plan, engine, to_scan, compare=not args.task)
+    plan = Plan(
+        args.sheet, args.output.resolve(), read_samples(args.sheet), settings, args.min_count
+    )
+    samples = plan.samples[args.task or slice(None)]
+    run_batch(plan, _engine(args, plan), samples, scan=not args.gather, compare=not args.task)
 
 
 def _engine(args: argparse.Namespace, plan: Plan) -> AbstractContextManager[Engine]:
     settings = plan.settings
+    memory = memory_budget(settings.memory)
+    least = MIN_MEMORY + (DASK_WORKER_BYTES if args.slurm else PARENT_BYTES)
+    if settings.memory and memory < least:
+        raise UsageError(f"this batch needs at least {least // MIB}M of memory")
     try:
         if args.dask:
             from piscan.batch.cluster import dask_engine
@@ -90,9 +94,6 @@ def _engine(args: argparse.Namespace, plan: Plan) -> AbstractContextManager[Engi
         raise PiscanError(
             f"{error.name} is not installed; in piscan's checkout, run pip install '.[cluster]'"
         ) from error
-    memory = memory_budget(settings.memory)
-    if settings.memory and memory < PARENT_BYTES + MIN_MEMORY:
-        raise UsageError(f"a batch needs at least {(PARENT_BYTES + MIN_MEMORY) // MIB}M of memory")
     return nullcontext(partial(run_locally, cpu_budget(settings.threads), memory))
 
 
