@@ -36,7 +36,8 @@ def run_batch(
         with comparison.turn():
             plan.refuse_overwriting(samples)
         unfinished = plan.unfinished(samples)
-        log.info(f"{len(samples) - len(unfinished)} of {len(samples)} samples are already done")
+        if done := len(samples) - len(unfinished):
+            log.info(f"{done} of {len(samples)} samples are already done")
         if not unfinished and (not compare or comparison.is_current()):
             return
         with comparison.turn():
@@ -65,6 +66,8 @@ def _scan(plan: Plan, engine: Engine, samples: list[Sample]) -> dict[str, str]:
     samples = sorted(samples, key=lambda sample: -sample.nbytes)  # so that no large one starts last
     failures = {}
     done = 0
+    if samples:
+        log.info(f"scanning {name_some(sample.name for sample in samples)}")
 
     def report(index: int, result: Any) -> None:
         nonlocal done

@@ -25,6 +25,7 @@ from piscan.resources import memory_budget
 
 DEFAULT_THREADS, DEFAULT_MEMORY = 4, "4G"
 LOOPBACK = "127.0.0.1:0"  # Dask always opens a port for HTTP, which TLS does not guard
+KILL_AFTER_TERM = "exec timeout --foreground --kill-after=3 0"  # a worker can hang on SIGTERM
 
 
 class WorkerJob(SLURMJob):
@@ -43,7 +44,6 @@ def slurm_engine(
     threads = settings.threads or DEFAULT_THREADS
     megabytes = memory_budget(settings.memory or DEFAULT_MEMORY) // MIB
     host = _address(interface)
-    logs.mkdir(exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.scheduler.http.routes": []}))
         cluster = SLURMCluster(
@@ -56,10 +56,10 @@ def slurm_engine(
             job_mem=f"{megabytes}M",
             job_directives_skip=["-t "],  # the partition's time limit, not Dask's half hour
             job_extra_directives=[shlex.join([f"--chdir={logs}", *sbatch_options])],
-            python=shlex.quote(sys.executable),
+            python=f"{KILL_AFTER_TERM} {shlex.quote(sys.executable)}",
             nanny=False,
-            worker_extra_args=["--no-dashboard", "--dashboard-address", LOOPBACK],
-            interface=interface,
+            interface="",  # Dask's configuration may name one, which would clash with --host
+            worker_extra_args=_worker_arguments(host),
             scheduler_options={"host": host, "dashboard": False, "dashboard_address": LOOPBACK},
             security=stack.enter_context(_new_key(logs)),
             silence_logs="critical",
@@ -95,6 +95,9 @@ class _Watch:
 @contextmanager
 def _new_key(folder: Path) -> Iterator[Security]:
     """In a file that the nodes see and only this user can read."""
+    folder.mkdir(exist_ok=True)
+    for key in folder.glob("*.pem"):  # a killed run's
+        key.unlink()
     made = Security.temporary()
     with tempfile.NamedTemporaryFile("w", suffix=".pem", dir=folder) as file:
         print(made.tls_worker_key, made.tls_worker_cert, file=file, sep="", flush=True)
@@ -110,11 +113,18 @@ def _security(pem: str) -> Security:
 def _address(interface: str | None) -> str:
     """One address, where Dask would listen on all."""
     try:
-        return (
-            get_ip_interface(interface) if interface else socket.gethostbyname(socket.gethostname())
-        )
+        if interface:
+            return get_ip_interface(interface)
+        return socket.gethostbyname(socket.gethostname())
     except (OSError, ValueError) as error:
         raise UsageError(f"give --interface a network that the nodes share ({error})") from error
+
+
+def _worker_arguments(host: str) -> list[str]:
+    """As shell words. A worker too listens on one address: the one that leads to the scheduler."""
+    program = f"from distributed.utils import get_ip; print(get_ip({host!r}))"
+    own_address = f'"$({shlex.join([sys.executable, "-c", program])})"'
+    return ["--host", own_address, "--no-dashboard", "--dashboard-address", LOOPBACK]
 
 
 def _slurm(*command: str, script: str = "") -> str:

@@ -7,11 +7,15 @@ import sys
 from dataclasses import replace
 from logging.handlers import BufferingHandler
 
+from piscan.batch.comparison import render_comparison, totals
 from piscan.batch.engines import Share
+from piscan.batch.matrix import write_matrix
 from piscan.batch.plan import CALLS, ERROR, RESOURCES, SUMMARY, Plan
 from piscan.batch.samples import Sample
 from piscan.errors import PiscanError
 from piscan.files import text_output
+from piscan.output.summary import as_text
+from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Budget
 from piscan.sheets import write_sheet
 
@@ -20,9 +24,6 @@ NOT_SCANNED = "it has not been scanned with these inputs, settings and this vers
 
 def scan(plan: Plan, share: Share) -> list[str]:
     """Scan the plan's only sample. Return the lines to show the user."""
-    from piscan.output.summary import as_text
-    from piscan.pipeline.job import Outputs, run_job
-
     _check_shared(plan)
     (sample,) = plan.samples
     step = plan.scan(sample)
@@ -44,9 +45,6 @@ def scan(plan: Plan, share: Share) -> list[str]:
 
 def compare(plan: Plan, share: Share) -> dict[str, str]:
     """Compare the finished samples. Return why each of the others is missing."""
-    from piscan.batch.comparison import render_comparison, totals
-    from piscan.batch.matrix import write_matrix
-
     _check_shared(plan)
     missing = {sample.name: _why_missing(plan, sample) for sample in plan.unfinished(plan.samples)}
     samples = [sample for sample in plan.samples if sample.name not in missing]
