@@ -1,6 +1,8 @@
 import numpy as np
 
 SUPPORT_TILE: int
+LANE_PADDING: int
+SCRATCH_PADDING: int
 
 def count_kmers(
     codes: np.ndarray, offsets: np.ndarray, k: int, scratch: np.ndarray, counts: np.ndarray
@@ -22,7 +24,7 @@ class RbfKernel:
         gamma: float,
         intercept: float,
         n_support: int,
-        counts: np.ndarray,
+        counts: np.ndarray | tuple[np.ndarray, np.ndarray],
         terms: np.ndarray,
         centre: np.ndarray,
         gradient: np.ndarray,
@@ -30,5 +32,10 @@ class RbfKernel:
         max_z: float,
     ) -> None: ...
     def decide(
-        self, codes: np.ndarray, offsets: np.ndarray, thetas: np.ndarray, decisions: np.ndarray
+        self,
+        codes: np.ndarray,
+        offsets: np.ndarray,
+        thetas: np.ndarray,
+        order: np.ndarray,
+        decisions: np.ndarray,
     ) -> None: ...

@@ -3,21 +3,22 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport exp, fmaxf
+from libc.math cimport exp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
+from piscan._tiles cimport (
+    END_MARK, GROUP, RUN, TILE, WORDS, Query, add_four_thetas, add_series, exp_of_negative,
+    start_z, sum_lanes, sum_rows,
+)
+
 cdef enum:
     MAX_KMERS = 4096  # K = 6
-    END_MARK = 4096  # follows a query's last k-mer
-    MAX_BASES = 40  # in a scored sequence
-    MAX_THETAS = 44  # more than MAX_BASES allows, and padding
     BLOCK = 128  # queries scored against a tile while it is in cache
-    TILE = 256  # support vectors whose byte sums fit in vector registers
-    GROUP = 32  # support vectors in one round of the float32 loops
-    WORDS = 8  # 32-bit words that hold a group's byte sums
+    GAPS = 5  # θ terms summed in one pass
+    NO_DIMER = 16  # at no distance from any other
 
-SUPPORT_TILE = TILE
+SUPPORT_TILE, LANE_PADDING, SCRATCH_PADDING = TILE, RUN, GAPS
 
 
 cdef inline Py_ssize_t list_kmers(
@@ -32,17 +33,6 @@ cdef inline Py_ssize_t list_kmers(
         window = window << 2 | bases[i]
         kmers[i - k + 1] = window & mask
     return length - k + 1
-
-
-cdef inline double theta(
-    const uint32_t *dimers, Py_ssize_t n, Py_ssize_t gap, const double *distance
-) noexcept nogil:
-    """The mean distance between dinucleotides `gap` apart."""
-    cdef double total = 0
-    cdef Py_ssize_t i
-    for i in range(n - gap):
-        total += distance[dimers[i] * 16 + dimers[i + gap]]
-    return total / (n - gap)
 
 
 def count_kmers(
@@ -68,101 +58,30 @@ def fill_thetas(
     uint32_t[::1] scratch,
     double[:, :] thetas,
 ):
-    """Write θ_1, θ_2, ... across each sequence's row."""
-    cdef Py_ssize_t row, j, n
+    """Write θ_1, θ_2, ... across each sequence's row. `distance` has a last column of zeros."""
+    cdef uint32_t *dimers = &scratch[0]
+    cdef const double *distances
+    cdef double totals[GAPS]
+    cdef Py_ssize_t row, gap, i, j, n
     with nogil:
         for row in range(thetas.shape[0]):
-            n = list_kmers(&codes[offsets[row]], offsets[row + 1] - offsets[row], 2, &scratch[0])
-            for j in range(thetas.shape[1]):
-                thetas[row, j] = theta(&scratch[0], n, j + 1, &distance[0, 0])
-
-
-cdef struct Query:
-    # Against support vector s: z = scale * scale_s * shared k-mers + shift + shift_s + θ·θ_s
-    uint32_t kmers[MAX_BASES + 1]
-    double scale, shift
-    double thetas[MAX_THETAS]
-    double exponent  # −γ |x − centre|²
-    double linear  # the sum of coefficient × (1 + z)
-    double remainder  # 720 times the sum of coefficient × (e^z − 1 − z)
-    float largest  # z²
-    bint overflows
-
-
-ctypedef fused total_t:
-    uint8_t
-    uint16_t
-
-
-cdef inline void sum_rows(
-    const uint8_t *counts, const uint32_t *kmers, total_t *shared
-) noexcept nogil:
-    """The dot products of a query's k-mer counts with those of a tile of support vectors."""
-    cdef const uint8_t *row = counts + <Py_ssize_t>kmers[0] * TILE
-    cdef const uint8_t *second = counts + <Py_ssize_t>kmers[1] * TILE
-    cdef Py_ssize_t s
-    for s in range(TILE):
-        shared[s] = row[s] + second[s]
-    kmers += 2
-    # An end mark, not a count: GCC fuses rounds of a counted loop, then fails to vectorise them.
-    while kmers[0] != END_MARK:
-        row = counts + <Py_ssize_t>kmers[0] * TILE
-        for s in range(TILE):
-            shared[s] += row[s]
-        kmers += 1
-
-
-cdef inline void start_z(
-    const Query *query, const uint32_t *shared, const float *terms, Py_ssize_t groups,
-    int n_thetas, float *zs,
-) noexcept nogil:
-    """z with its first θ terms. Shifting bytes out of words is cheaper than widening them."""
-    cdef float scale = query.scale, shift = query.shift, z
-    cdef float thetas[5]
-    cdef Py_ssize_t group, byte, word, s, i
-    cdef int count
-    for i in range(n_thetas):
-        thetas[i] = query.thetas[i]
-    for group in range(groups):
-        for word in range(WORDS):
-            for byte in range(4):
-                s = group * GROUP + byte * WORDS + word
-                z = shift + terms[2 * TILE + s]
-                for i in range(n_thetas):
-                    z += thetas[i] * terms[(3 + i) * TILE + s]
-                count = shared[group * WORDS + word] >> 8 * byte & 255
-                zs[s] = z + scale * (terms[TILE + s] * count)
-
-
-cdef inline void add_four_thetas(
-    const double *thetas, const float *terms, Py_ssize_t groups, float *zs
-) noexcept nogil:
-    cdef float a = thetas[0], b = thetas[1], c = thetas[2], d = thetas[3]
-    cdef Py_ssize_t s
-    for s in range(groups * GROUP):
-        zs[s] += (
-            a * terms[s] + b * terms[TILE + s] + c * terms[2 * TILE + s] + d * terms[3 * TILE + s]
-        )
-
-
-cdef inline float series(float z) noexcept nogil:
-    """720 (e^z − 1 − z) / z², to z^4."""
-    cdef float c2 = 360, c3 = 120, c4 = 30, c5 = 6
-    return c2 + z * (c3 + z * (c4 + z * (c5 + z)))
-
-
-cdef inline void add_series(
-    Query *query, const float *coefficients, const float *zs, Py_ssize_t groups
-) noexcept nogil:
-    cdef float front, back, total = 0, other_total = 0, largest = query.largest
-    cdef Py_ssize_t s, half = groups * (GROUP >> 1)
-    for s in range(half):  # two sums, so that neither waits on its last addition
-        front, back = zs[s] * zs[s], zs[half + s] * zs[half + s]
-        largest = fmaxf(largest, fmaxf(front, back))
-        total += coefficients[s] * front * series(zs[s])
-        other_total += coefficients[half + s] * back * series(zs[half + s])
-    query.remainder += total + other_total
-    query.largest = largest
+            n = list_kmers(&codes[offsets[row]], offsets[row + 1] - offsets[row], 2, dimers)
+            for j in range(GAPS):
+                dimers[n + j] = NO_DIMER
+            gap = 1
+            while gap <= thetas.shape[1]:
+                for j in range(GAPS):
+                    totals[j] = 0
+                i = 0
+                while dimers[i + gap] != NO_DIMER:
+                    distances = &distance[dimers[i], 0]
+                    for j in range(GAPS):
+                        totals[j] += distances[dimers[i + gap + j]]
+                    i += 1
+                for j in range(GAPS):
+                    if gap + j <= thetas.shape[1]:
+                        thetas[row, gap + j - 1] = totals[j] / (n - gap - j)
+                gap += GAPS
 
 
 cdef aligned(array, dtype):
@@ -182,7 +101,10 @@ cdef class RbfKernel:
     cdef double weight, gamma, intercept, coefficient_sum, centre_norm, gradient_at_centre
     cdef double max_count_norm, max_z_squared
     cdef Py_ssize_t n_support
-    cdef const uint8_t[:, :, ::1] counts  # tile, k-mer, support vector
+    cdef bint sparse, paired  # how the k-mer counts are laid out: see scoring/rbf.py
+    cdef const uint8_t[:, :, ::1] rows
+    cdef const uint32_t[:, ::1] starts
+    cdef const uint8_t[::1] lanes
     cdef const double[:, :, ::1] terms  # tile, (coefficient, scale, shift, θ...), support vector
     cdef const float[:, :, ::1] terms32  # each group in the order that start_z takes its bytes
     cdef const double[::1] centre, gradient
@@ -193,7 +115,12 @@ cdef class RbfKernel:
     ):
         self.k, self.lam, self.weight, self.gamma = k, lam, weight, gamma
         self.intercept, self.n_support = intercept, n_support
-        self.counts, self.terms = aligned(counts, np.uint8), aligned(terms, np.float64)
+        self.sparse = isinstance(counts, tuple)
+        if self.sparse:
+            self.starts, self.lanes = counts
+        else:
+            self.rows, self.paired = aligned(counts, np.uint8), counts.shape[1] > 4 ** k
+        self.terms = aligned(terms, np.float64)
         by_byte = terms.reshape(-1, WORDS, 4).transpose(0, 2, 1).reshape(terms.shape)
         self.terms32 = aligned(by_byte, np.float32)
         self.centre, self.gradient = centre, gradient
@@ -207,9 +134,10 @@ cdef class RbfKernel:
         const uint8_t[::1] codes,
         const int64_t[::1] offsets,
         const double[:, ::1] thetas,
+        const int64_t[::1] order,
         double[::1] decisions,
     ):
-        """Score sequences of 19 to 40 nt, given at least their first λ θ terms."""
+        """Score sequences of 19 to 40 nt in this order, given at least their first λ θ terms."""
         cdef Query queries[BLOCK]
         cdef uint8_t tally[MAX_KMERS]
         cdef Py_ssize_t first = 0, n, i, row, tile
@@ -217,16 +145,17 @@ cdef class RbfKernel:
             memset(tally, 0, sizeof(tally))
             while first < decisions.shape[0]:
                 n = min(<Py_ssize_t>BLOCK, decisions.shape[0] - first)
-                for row in range(first, first + n):
+                for i in range(n):
+                    row = order[first + i]
                     self.prepare(
-                        &queries[row - first], &codes[offsets[row]],
+                        &queries[i], &codes[offsets[row]],
                         offsets[row + 1] - offsets[row], &thetas[row, 0], tally,
                     )
-                for tile in range(self.counts.shape[0]):
+                for tile in range(self.terms.shape[0]):
                     for i in range(n):
                         self.add_remainder(&queries[i], tile)
                 for i in range(n):
-                    decisions[first + i] = self.intercept + self.finish(&queries[i])
+                    decisions[order[first + i]] = self.intercept + self.finish(&queries[i])
                 first += n
 
     cdef inline void prepare(
@@ -237,10 +166,9 @@ cdef class RbfKernel:
         cdef const double *centre = &self.centre[0]
         cdef const double *gradient = &self.gradient[0]
         cdef Py_ssize_t n_kmers = list_kmers(bases, length, self.k, query.kmers)
-        cdef Py_ssize_t i, first_theta = 1 << 2 * self.k, count_norm = n_kmers
+        cdef Py_ssize_t i, columns = 1 << 2 * self.k, count_norm = n_kmers
         cdef double theta_sum = 0, on_centre = 0, on_gradient = 0, term
         cdef uint32_t kmer
-        query.kmers[n_kmers] = END_MARK
         for i in range(n_kmers):
             kmer = query.kmers[i]
             on_centre += centre[kmer]
@@ -249,6 +177,13 @@ cdef class RbfKernel:
             tally[kmer] += 1
         for i in range(n_kmers):
             tally[query.kmers[i]] = 0
+        query.kmers[n_kmers] = END_MARK
+        if self.paired:
+            for i in range(n_kmers >> 1):
+                kmer = query.kmers[2 * i] << 2 | query.kmers[2 * i + 1] & 3
+                query.kmers[i] = columns + kmer
+            query.kmers[n_kmers >> 1] = query.kmers[n_kmers & ~1]
+            query.kmers[(n_kmers >> 1) + 1] = END_MARK
         for i in range(self.lam):
             theta_sum += thetas[i]
 
@@ -260,8 +195,8 @@ cdef class RbfKernel:
             query.thetas[self.lam + i] = 0
         for i in range(self.lam):
             term = share * self.weight * thetas[i]
-            on_gradient += term * gradient[first_theta + i]
-            term -= centre[first_theta + i]
+            on_gradient += term * gradient[columns + i]
+            term -= centre[columns + i]
             spread += term * term
             query.thetas[i] = 2 * self.gamma * term
         query.scale = 2 * self.gamma * per_kmer
@@ -279,7 +214,12 @@ cdef class RbfKernel:
         cdef const float *terms = &self.terms32[tile, 0, 0]
         cdef Py_ssize_t i, left = self.n_support - tile * TILE
         cdef Py_ssize_t groups = min(<Py_ssize_t>TILE, left + GROUP - 1) // GROUP
-        sum_rows(&self.counts[tile, 0, 0], query.kmers, <uint8_t *>shared)
+        if self.sparse:
+            sum_lanes(&self.starts[tile, 0], &self.lanes[0], query.kmers, <uint8_t *>shared)
+        elif groups <= 2:
+            sum_rows(&self.rows[tile, 0, 0], query.kmers, 2 * GROUP, <uint8_t *>shared)
+        else:
+            sum_rows(&self.rows[tile, 0, 0], query.kmers, TILE, <uint8_t *>shared)
         if self.lam <= 1:
             start_z(query, shared, terms, groups, 1, zs)
         else:
@@ -300,9 +240,12 @@ cdef class RbfKernel:
         cdef const double *terms
         cdef Py_ssize_t tile, i, s
         cdef double total = 0
-        for tile in range(self.counts.shape[0]):
+        for tile in range(self.terms.shape[0]):
             terms = &self.terms[tile, 0, 0]
-            sum_rows(&self.counts[tile, 0, 0], query.kmers, &shared[0])
+            if self.sparse:
+                sum_lanes(&self.starts[tile, 0], &self.lanes[0], query.kmers, &shared[0])
+            else:
+                sum_rows(&self.rows[tile, 0, 0], query.kmers, TILE, &shared[0])
             for s in range(TILE):
                 zs[s] = (
                     query.scale * terms[TILE + s] * shared[s] + query.shift + terms[2 * TILE + s]
@@ -311,5 +254,5 @@ cdef class RbfKernel:
                 for s in range(TILE):
                     zs[s] += query.thetas[i] * terms[(3 + i) * TILE + s]
             for s in range(min(<Py_ssize_t>TILE, self.n_support - tile * TILE)):
-                total += terms[s] * exp(zs[s] + query.exponent)
+                total += terms[s] * exp_of_negative(zs[s] + query.exponent)
         return total

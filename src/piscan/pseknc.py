@@ -41,7 +41,8 @@ PROPERTIES = np.array(
     ]
 )
 STANDARDISED = (PROPERTIES - PROPERTIES.mean(axis=0)) / PROPERTIES.std(axis=0)
-DIMER_DISTANCE = ((STANDARDISED[:, None] - STANDARDISED[None]) ** 2).mean(axis=2)
+DIMER_DISTANCE = np.zeros((16, 17))
+DIMER_DISTANCE[:, :16] = ((STANDARDISED[:, None] - STANDARDISED[None]) ** 2).mean(axis=2)
 
 
 def kmer_counts(sequences: Sequences, k: int) -> np.ndarray:
@@ -65,7 +66,7 @@ def _scratch(sequences: Sequences, min_length: int) -> np.ndarray:
     if lengths.min(initial=min_length) < min_length:
         index = lengths.argmin()
         raise UsageError(f"sequence {index + 1} has {lengths[index]} nt and needs {min_length}")
-    return np.empty(lengths.max(initial=1), np.uint32)
+    return np.empty(lengths.max(initial=1) + kernels.SCRATCH_PADDING, np.uint32)
 
 
 @dataclass(frozen=True)

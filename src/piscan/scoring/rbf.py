@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from piscan.archive import Arrays, Header
-from piscan.pseknc import Composition, kernels, kmer_counts, thetas
+from piscan.pseknc import MAX_K, Composition, kernels, kmer_counts, thetas
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 
 # The error allowed in a member's log odds. A probability moves by at most a quarter of it.
@@ -53,7 +54,9 @@ class RbfMember:
 
     def decisions(self, sequences: Sequences, theta_terms: np.ndarray) -> np.ndarray:
         decisions = np.empty(len(sequences))
-        self.kernel.decide(sequences.codes, sequences.offsets, theta_terms, decisions)
+        # By length, so that the CPU foresees where each loop ends.
+        order = sequences.lengths.astype(np.uint8).argsort(kind="stable")
+        self.kernel.decide(sequences.codes, sequences.offsets, theta_terms, order, decisions)
         return decisions
 
     def probabilities(self, sequences: Sequences, theta_terms: np.ndarray) -> np.ndarray:
@@ -84,11 +87,8 @@ class RbfMember:
 
         width = kernels.SUPPORT_TILE
         tiles = -(-n // width)
-        counts = np.zeros((tiles, 4**k, width), np.uint8)
         # Scattering mixes the two classes, so that float32 partial sums stay small.
         place = np.argsort(np.arange(n) * 0.6180339887 % 1)
-        tile, lane = np.divmod(place[vector], width)
-        counts[tile, kmer, lane] = support.count
         # The kernel takes θ terms as one and then fours.
         terms = np.zeros((tiles * width, 4 + (lam + 2) // 4 * 4))
         shift = 2 * gamma * (centre_norm - on_centre)
@@ -101,13 +101,31 @@ class RbfMember:
             gamma,
             self.intercept,
             n,
-            counts,
+            _tiled_counts(support, k, tiles, *np.divmod(place[vector], width)),
             np.ascontiguousarray(terms.reshape(tiles, width, -1).transpose(0, 2, 1)),
             centre=np.concatenate([kmer_centre, theta_centre]),
             gradient=2 * gamma * np.concatenate(moment),
             max_count_norm=np.bincount(vector, count**2).max(),
             max_z=_series_reach(self.slope * coefficients),
         )
+
+
+def _tiled_counts(
+    support: Support, k: int, tiles: int, tile: np.ndarray, lane: np.ndarray
+) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+    """For each tile and k-mer, its count in each lane, in the form that is quickest to add up."""
+    if k == MAX_K:  # nearly all are zero: list the lanes, once for each occurrence
+        cells = np.ravel_multi_index((tile, support.kmer), (tiles, 4**k)).repeat(support.count)
+        ends = np.bincount(cells, minlength=tiles * 4**k).cumsum()
+        starts = sliding_window_view(np.append(0, ends), 4**k + 1)[:: 4**k]
+        lanes = np.pad(lane.repeat(support.count)[cells.argsort()], (0, kernels.LANE_PADDING))
+        return starts.astype(np.uint32, "C"), lanes.astype(np.uint8)
+    rows = np.zeros((tiles, 4**k, kernels.SUPPORT_TILE), np.uint8)
+    rows[tile, support.kmer, lane] = support.count
+    if k > 2:
+        return rows
+    longer = np.arange(4 ** (k + 1))  # a row for each holds two k-mers, and still fits in cache
+    return np.concatenate([rows, rows[:, longer // 4] + rows[:, longer % 4**k]], axis=1)
 
 
 def _series_reach(log_odds_coefficients: np.ndarray) -> float:
