@@ -129,6 +129,6 @@ cdef inline double exp_of_negative(double x) noexcept nogil:
     cdef int i
     for i in range(10, 0, -1):
         power = 1 + power * t * (1. / i)
-    for i in range(8):
+    for _ in range(8):
         power *= power
     return power
