@@ -197,6 +197,7 @@ def test_lanes_in_any_order_with_any_resources(summary, tmp_path, monkeypatch):
     rng = random.Random(1)
     first, second = list(random_records(rng, 1200)), list(random_records(rng, 300))
     other_header = {"SQ": [{"SN": "new", "LN": 9}, *HEADER["SQ"][::-1]]}
+    second = [(name.partition("_x")[0], *rest) for name, *rest in second]
     paths = [
         write_bam(tmp_path / "1.bam", first),
         write_bam(tmp_path / "2.bam", second, other_header),

@@ -20,15 +20,15 @@ from piscan.reads.faults import bad_record
 
 cdef enum:
     RECENT_BITS = 12
-    TAG_BITS = 24
+    TAG_BITS = 20
 
 N_BINS, MAX_READS, MAX_REFERENCES = BINS, ~0ull // UNIT, 1 << 64 - REFERENCE_SHIFT
 
 
 cdef packed struct Unweighed:  # an alignment that waits for its read's hits to be counted
-    uint64_t name  # a hash of lane, read group, name and length
-    uint64_t place
-    uint64_t count_and_tag  # the tag tells apart sequences that share a name
+    uint64_t read  # a hash of lane, read group, name and length, then a tag of the sequence
+    uint64_t place, count
+    uint64_t bin  # more bits of that hash
 
 
 cdef inline uint64_t weight_of(uint64_t count, uint64_t hits) noexcept nogil:
@@ -77,13 +77,13 @@ cdef class Weighed:
 
     cdef inline void add(self, uint64_t place, uint64_t weight) noexcept nogil:
         cdef uint32_t *recent = &self.recent[place * 0x9E3779B97F4A7C15ull >> 64 - RECENT_BITS]
-        cdef uint64_t *row = &self.rows[recent[0], 0]
-        if row[0] == place:
-            row[1] = capped_sum(row[1], weight)
-            return
-        recent[0] = self.size
-        self.rows[self.size, 0], self.rows[self.size, 1] = place, weight
-        self.size += 1
+        cdef Py_ssize_t size = self.size, row = recent[0]
+        cdef uint64_t *rows = &self.rows[0, 0]
+        cdef bint is_new = rows[2 * row] != place  # too close to a coin toss for a branch
+        rows[2 * size], rows[2 * size + 1] = place, 0
+        row += is_new * (size - row)
+        rows[2 * row + 1] = capped_sum(rows[2 * row + 1], weight)
+        recent[0], self.size = row, size + is_new
 
     def binned(self):
         """The rows and their bins. One near its window's edge goes to the neighbour's bin too."""
@@ -104,21 +104,23 @@ def reads_of(const uint64_t[:, ::1] unweighed, bint by_sequence):
     """Each row's key for its read, and 1 if it counts as a hit."""
     found = np.empty((2, unweighed.shape[0]), np.uint64)
     cdef uint64_t[:, ::1] view = found
-    cdef uint64_t tag_mask = (1 << TAG_BITS) - 1 if by_sequence else 0
+    cdef int shift = 0 if by_sequence else TAG_BITS
     cdef Py_ssize_t i
     with nogil:
         for i in range(unweighed.shape[0]):
-            view[0, i] = (unweighed[i, 0] ^ (unweighed[i, 2] & tag_mask) << 8) | 1
+            view[0, i] = unweighed[i, 0] >> shift | 1ull << 63
             view[1, i] = unweighed[i, 1] & SPAN != ONLY_3_PRIME
     return found
 
 
 def weigh(const uint64_t[:, ::1] unweighed, const uint64_t[::1] hits):
+    """Rows without their last column have a count of 1."""
     cdef Weighed weighed = Weighed(hits.shape[0])
+    cdef bint has_counts = unweighed.shape[1] == 3
     cdef Py_ssize_t i
     with nogil:
         for i in range(hits.shape[0]):
-            weighed.add(unweighed[i, 1], weight_of(unweighed[i, 2] >> TAG_BITS, hits[i]))
+            weighed.add(unweighed[i, 1], weight_of(unweighed[i, 2] if has_counts else 1, hits[i]))
     return weighed.binned()
 
 
@@ -149,13 +151,15 @@ cdef class Placer:
         cdef Py_ssize_t start, size, first, i
         data, start, size, first = frame
         cdef Weighed weighed = Weighed(2 * size)
-        cdef uint64_t[:, ::1] waiting = np.empty((2 * size + 1, 3), np.uint64)
+        cdef uint64_t[:, ::1] waiting = np.empty((2 * size + 1, 4), np.uint64)
         cdef Unweighed *end = <Unweighed *>&waiting[0, 0]
         cdef const uint8_t *at = <const uint8_t *>data + start
         cdef const Alignment *alignment
         cdef bint is_met = False
         with nogil:
             for i in range(size):
+                prefetch(at + 1024)
+                prefetch(at + 1088)
                 alignment, at = <Alignment *>at, at + 4 + load32(at)
                 if alignment.flag & UNMAPPED or alignment.reference < 0 or alignment.start < 0:
                     continue
@@ -166,7 +170,7 @@ cdef class Placer:
                 end = self.place_one(alignment, weighed, end)
         self.met_alignment |= is_met
         unweighed = np.asarray(waiting)[:end - <Unweighed *>&waiting[0, 0]]
-        return weighed.binned(), (unweighed, unweighed[:, 0].astype(np.uint8))
+        return weighed.binned(), (unweighed, unweighed[:, 3].astype(np.uint8))
 
     cdef inline Unweighed *place_one(
         self, const Alignment *alignment, Weighed weighed, Unweighed *unweighed
@@ -219,13 +223,10 @@ cdef class Placer:
             tag = sequence_tag(packed, bases)
         elif not self.met_partial_sequence:
             self.met_partial_sequence = True
-        unweighed[0] = Unweighed(
-            hash_bytes(name, name_length, mix(self.lane ^ tags.read_group, length)),
-            five,
-            min(count, ~0ull >> TAG_BITS) << TAG_BITS | tag,
-        )
+        cdef uint64_t read = hash_bytes(name, name_length, mix(self.lane ^ tags.read_group, length))
+        unweighed[0] = Unweighed(read << TAG_BITS | tag, five, count, read >> 56)
         if not is_whole:
-            unweighed[1] = Unweighed(unweighed.name, three, unweighed.count_and_tag)
+            unweighed[1] = Unweighed(unweighed.read, three, count, unweighed.bin)
         return unweighed + 2 - is_whole
 
 
@@ -236,8 +237,8 @@ def deal(
     uint64_t[:, :, ::1] pages,
     int64_t[::1] filled,
 ):
-    """Copy rows to their bins' pages. Return the first that finds its page full, or the end."""
-    cdef Py_ssize_t i = start, width = rows.shape[1], room = pages.shape[1]
+    """Copy the columns that fit to their bins' pages. Return the first row with no room, if any."""
+    cdef Py_ssize_t i = start, width = pages.shape[2], room = pages.shape[1]
     cdef uint64_t *to
     with nogil:
         while i < rows.shape[0] and filled[bins[i]] < room:

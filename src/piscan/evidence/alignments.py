@@ -36,7 +36,9 @@ class Alignments:
     def __init__(self, use_shares: bool, memory: int, folder: StrPath | None) -> None:
         self.use_shares, self.memory = use_shares, memory
         self.by_place = Bins(2, memory // PAGES_PART, folder)
-        self.by_read = Bins(3, memory // PAGES_PART, folder)
+        # Only collapsed reads need the third column, for their counts.
+        self.by_read = [Bins(width, memory // PAGES_PART, folder) for width in (2, 3)]
+        self.is_collapsed = False
         self.placers: list[Placer] = []
         self.references = np.empty(0, np.uint64)
         # A lane's first frames wait on disk until it is known how its names hold counts.
@@ -54,11 +56,12 @@ class Alignments:
             return
         weighed, unweighed = self.placers[-1].place(frame)
         self.by_place.add(*weighed)
-        self.by_read.add(*unweighed)
+        self.by_read[self.is_collapsed].add(*unweighed)
 
     def start(self, lane: Lane, references: Sequence[int]) -> None:
         numbers = self._numbers(np.asarray(references, np.uint64))
         self.placers.append(Placer(lane, numbers, PIRNA_SIZES, self.use_shares))
+        self.is_collapsed = lane.convention is not None
         early, self.early = self.early or [], None
         for start, size, rest in early:
             self.scratch.read(start, data := memoryview(bytearray(size)))
@@ -69,14 +72,16 @@ class Alignments:
         if not any(placer.met_alignment for placer in self.placers):
             return None
         weigh_bin = self._weigh_by_hits if has_multimappers else self._weigh_singles
-        self._map("weighing", self.by_read, weigh_bin, threads)
-        self.by_read.close()
+        for bins in self.by_read:
+            self._map("weighing", bins, weigh_bin, threads)
+            bins.close()
         parts = self._map("pairing", self.by_place, self._pair, threads)
         return {name: sum((p[name] for p in parts), zero) for name, zero in Pairer().totals.items()}
 
     def close(self) -> None:
-        for store in (self.by_place, self.by_read, self.scratch):
-            store.close()
+        self.scratch.close()
+        for bins in (self.by_place, *self.by_read):
+            bins.close()
 
     def _numbers(self, references: np.ndarray) -> np.ndarray:
         """Number a lane's references, giving a name that an earlier lane has the same number."""
@@ -89,28 +94,28 @@ class Alignments:
         self.references = joined[kept]
         return numbers
 
-    def _weigh_singles(self, number: int, _size: int) -> None:
-        for rows in self.by_read.read(number):
+    def _weigh_singles(self, bins: Bins, number: int, _size: int) -> None:
+        for rows in bins.read(number):
             self.by_place.add(*weigh(rows, np.ones(len(rows), np.uint64)))
 
-    def _weigh_by_hits(self, number: int, size: int) -> None:
+    def _weigh_by_hits(self, bins: Bins, number: int, size: int) -> None:
         # Names such as bare counts repeat, so only the sequence tells such reads apart.
         by_sequence = not any(placer.met_partial_sequence for placer in self.placers)
         rounds = BYTES_PER_ROW * size // self.memory + 1
         for this_round in range(rounds):
             hits, pieces = Sums(min(size, EXPECTED_KEYS)), []
-            for rows in self.by_read.read(number):
+            for rows in bins.read(number):
                 if rounds > 1:
-                    rows = rows[(reads_of(rows, by_sequence)[0] >> 8) % rounds == this_round]
+                    rows = rows[reads_of(rows, by_sequence)[0] % rounds == this_round]
                 keys, is_hit = reads_of(rows, by_sequence)
                 hits.add(keys, is_hit)
                 pieces.append((rows, keys))
             for rows, keys in pieces:
                 self.by_place.add(*weigh(rows, hits.of(keys)))
 
-    def _pair(self, number: int, size: int) -> dict[str, np.ndarray]:
+    def _pair(self, bins: Bins, number: int, size: int) -> dict[str, np.ndarray]:
         stacks, pairer = Sums(min(size, EXPECTED_KEYS)), Pairer()
-        for rows in self.by_place.read(number):
+        for rows in bins.read(number):
             stacks.add(*rows.T)
         places = np.sort(stacks.keys())
         weights = stacks.of(places)
@@ -120,14 +125,14 @@ class Alignments:
         return pairer.totals
 
     def _map(
-        self, task: str, bins: Bins, work: Callable[[int, int], Found], threads: int
+        self, task: str, bins: Bins, work: Callable[[Bins, int, int], Found], threads: int
     ) -> list[Found]:
-        """work(number, size) for each bin that has rows, in the bins' order."""
+        """work(bins, number, size) for each bin that has rows, in the bins' order."""
         sizes, results = bins.sizes().tolist(), []
         threads = max(min(threads, self.memory // (BYTES_PER_ROW * max(sizes) + 1)), 1)
 
         def one_bin(number: int, turn: Turn) -> None:
-            result = work(number, sizes[number])
+            result = work(bins, number, sizes[number])
             with turn("results"):
                 results.append(result)
                 advance(sizes[number])
