@@ -37,3 +37,10 @@ def test_an_input_under_another_name_is_no_output(tmp_path):
     (tmp_path / "alias").hardlink_to(tmp_path / "reads")
     with pytest.raises(UsageError, match="also an input"):
         refuse_overwriting([tmp_path / "reads"], [tmp_path / "alias"])
+
+
+@pytest.mark.parametrize("name", ["folder/", "calls.tsv.zst"])
+def test_a_name_that_would_mislead_is_refused(tmp_path, name):
+    with pytest.raises(UsageError), output_file(f"{tmp_path}/{name}"):
+        pass
+    assert list(tmp_path.iterdir()) == []

@@ -21,6 +21,9 @@ def scan(
     `settings` are the options of `piscan run`, such as model="paper", threads=4 or kit="truseq".
     """
     sources = [inputs] if isinstance(inputs, str | os.PathLike | Source) else list(inputs)
+    if settings.get("prior") == "auto":
+        del settings["prior"]
+    settings = {name: value for name, value in settings.items() if value is not None}
     collector = ColumnCollector(per_read)
     if per_read:
         scan_library(sources, Settings(**settings), per_read=collector)
@@ -34,8 +37,13 @@ def classify(sequences: Iterable[str], model: StrPath = "default", **settings: A
     if isinstance(sequences, str | bytes):
         raise UsageError("classify takes a list of sequences, not one string")
     fasta = "".join(
-        f">{number}\n {' '.join(str(sequence).split())}\n"  # a stray > must not start a record
-        for number, sequence in enumerate(sequences, 1)
+        f">{number}\n{_letters(sequence, number)}\n" for number, sequence in enumerate(sequences, 1)
     )
     source = Source("sequences", io.BytesIO(fasta.encode()))
     return scan(source, per_read=True, **{"model": model, "kit": "none", **settings})
+
+
+def _letters(sequence: object, number: int) -> str:
+    if not isinstance(sequence, str) or ">" in sequence:
+        raise UsageError(f"sequence {number} is {sequence!r:.50}, not a string of bases")
+    return "".join(sequence.split())

@@ -53,6 +53,10 @@ def output_file(path: StrPath | None) -> Iterator[BinaryIO]:
             yield file
         return
     name = os.fspath(path)
+    if name.endswith(os.sep) or not name:
+        raise UsageError(f"the output {name!r} must be the name of a file")
+    if name.lower().endswith((".bz2", ".xz", ".zst")):
+        raise UsageError(f"{name}: outputs are compressed with gzip only; end the name in .gz")
     if Path(name).exists() and not Path(name).is_file():  # a pipe or device cannot be replaced
         with _buffered(_NamedFile(Path(name), "w", name)) as file:
             yield file

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import piscan
-from builders import P, bam, fasta, fastq, multimapped, rows, saved, sequenced, small_rnas
+from builders import PISCAN, P, bam, fasta, fastq, multimapped, rows, saved, sequenced, small_rnas
 from piscan.counting import spill
 from piscan.output.table import calls_table
 from piscan.pipeline import scan
@@ -80,8 +80,10 @@ def test_classify_keeps_order_and_says_why_a_sequence_is_unscored():
     ]
     assert list(np.isnan(table["score"])) == list(table["call"] == "unscored")
     assert len(piscan.classify([])["score"]) == 0
-    with pytest.raises(piscan.PiscanError, match="record 2"):
-        piscan.classify([P, f">name\n{P}"])
+    assert len(piscan.classify([P], prior="auto", adapter=None)["score"]) == 1
+    for bad in (f">name\n{P}", float("nan")):
+        with pytest.raises(ValueError, match="sequence 2"):
+            piscan.classify([P, bad])
 
 
 @pytest.mark.parametrize("model", ["default", "paper"])
@@ -151,6 +153,20 @@ def test_merge_refuses_what_is_not_a_whole_calls_table(cli, tmp_path):
     assert "ends in the middle" in cli("merge", saved(tmp_path / "cut.tsv", text[:-1])).err
     other = saved(tmp_path / "other.tsv", text.replace("\t0.", "\t0.0"))
     assert "another model" in cli("merge", other).err
+    assert "saved again" in cli("merge", saved(tmp_path / "a.csv", text.replace("\t", ","))).err
+    assert "one header" in cli("merge", saved(tmp_path / "twice.tsv", text + text)).err
+    more = cli("run", saved(reads, fasta([P]))).out.partition("\n")[2]
+    assert "do not join" in cli("merge", saved(tmp_path / "joined.tsv", text + more)).err
+
+
+def test_merge_keeps_the_model_and_the_contaminants(cli, tmp_path):
+    own = ["--contaminants", saved(tmp_path / "own.fa", fasta(READS[:3]))]
+    table = cli("run", saved(tmp_path / "a.fa", fasta(READS[:99])), "--model", "paper", *own).out
+    assert "give the --contaminants" in cli("merge", saved(tmp_path / "a.tsv", table)).err
+    piped = subprocess.run(
+        [*PISCAN, "merge", "-", *own], input=table, capture_output=True, text=True
+    )
+    assert piped.stdout == table
 
 
 def test_the_example_gives_one_table_from_both_its_files(cli, tmp_path):

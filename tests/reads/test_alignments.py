@@ -65,7 +65,7 @@ def test_soft_clipped_bases_are_scored_and_hard_clips_are_reported(cli, write):
     clipped = [sam_line("a", 16, RC, cigar="2S28M"), sam_line("b", 0, P, cigar="28M2S")]
     path = write(*clipped, sam_line("c", 0, P[2:], cigar="2H28M"))
     assert counts(path) == {P: 2, P[2:]: 1}
-    assert "1 reads are hard-clipped" in cli("run", path).err
+    assert "hard-clipped reads, scored without the lost bases: 1" in cli("run", path).err
 
 
 def test_a_pair_is_one_read(cli, write):

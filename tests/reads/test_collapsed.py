@@ -37,10 +37,21 @@ def test_counts_in_fastq_add_up_after_trimming(tmp_path):
 
 @pytest.mark.parametrize(
     "names",
-    [("1", "2"), ("piR-12345", "piR-7"), ("read1", "read2"), ("1-1", "1-2"), ("a 9", "b 9")],
+    [
+        ("1", "2"),
+        ("piR-12345", "piR-7"),
+        ("read1", "read2"),
+        ("1-1", "1-2"),
+        ("1000-1029", "2000-2030"),
+        ("a 9", "b 9"),
+    ],
 )
 def test_names_are_not_counts(tmp_path, names):
     assert counts(named(tmp_path, *names)) == {P: 1, P[1:]: 1}
+
+
+def test_joined_collapsed_files_keep_their_counts(tmp_path):
+    assert counts(named(tmp_path, "1-50", "2-3", "1-49", "2-4")).total() == 106
 
 
 def test_bare_numbers_are_counts_on_request(tmp_path):

@@ -1,5 +1,6 @@
 """Public libraries and format test suites, against cutadapt, pysam and Biopython."""
 
+import io
 from collections import Counter
 
 import pytest
@@ -8,7 +9,7 @@ from Bio.SeqIO.QualityIO import FastqGeneralIterator
 from cutadapt.adapters import BackAdapter
 from xopen import xopen
 
-from builders import counts, pysam_reads
+from builders import counts, fastq, pysam_reads, sequenced
 from piscan import PiscanError
 from piscan.reads.kits import KITS, Layout
 from piscan.reads.options import ReadOptions
@@ -50,6 +51,39 @@ def test_inserts_agree_with_cutadapt(data):
             end = match.rstart if adapter and (match := adapter.match_to(read)) else len(read)
             agree.append(found == read[layout.cut_5 : max(end - layout.cut_3, 0)])
         assert sum(agree) / len(agree) >= (0.99 if adapter else 1), path
+
+
+REWRAPPINGS = [
+    {},
+    {"cycles": 36},
+    {"before": "NNNN", "after": "NNNN"},
+    {"after": "N" * 8, "cycles": 70},
+    {"adapter": "CGTCGTATCGGACTTAGCCATGCA"},
+    {"adapter": "ATCTCGTATGCCGTCTTCTGCTTG"},
+]
+
+
+@pytest.mark.parametrize("size", [40, 3000])
+def test_real_inserts_in_other_kits_are_cut_right_or_refused(data, size):
+    wrong, refused, paths = [], 0, sorted(data.glob("reads/*/*.f*q*"))
+    for path in paths:
+        inserts = [read for read in sequences(path)[:size] if len(read) <= 33]
+        for layout in REWRAPPINGS[: 3 if size < 100 else None]:
+            raw = Source("raw", io.BytesIO(fastq(sequenced(inserts, **layout))))
+            try:
+                found = sequences(raw)
+            except PiscanError:
+                refused += 1
+                continue
+            if sum(map(str.__eq__, found, inserts)) < 0.9 * len(inserts):
+                wrong.append((path.name, layout))
+    assert wrong == []
+    assert refused <= (len(paths) if size < 100 else 0)
+
+
+def test_labelled_sets_stay_untouched(data):
+    for path in data.glob("labelled/*/*.fa"):
+        assert sequences(path) == sequences(path, kit="none"), path
 
 
 def test_counts_agree_with_pysam(data):

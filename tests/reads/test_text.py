@@ -49,9 +49,20 @@ def test_the_way_a_file_is_saved_does_not_matter(tmp_path, shape, habit):
     assert list(piscan.scan(path, per_read=True, chunk_bytes=37)["sequence"]) == READS
 
 
+@pytest.mark.parametrize("title", ["My sequences", "Tag", "count", "RNA", f"# like {P}"])
 @pytest.mark.parametrize("shape", ["FASTA", "list"])
-def test_a_title_is_passed_over(tmp_path, shape):
-    assert counts(saved(tmp_path / "reads", b"My sequences\n" + SHAPES[shape])) == Counter(READS)
+def test_a_title_is_passed_over(tmp_path, shape, title):
+    path = saved(tmp_path / "reads", f"{title}\n".encode() + SHAPES[shape])
+    assert counts(path) == Counter(READS)
+
+
+@pytest.mark.parametrize("first", ["ACGT", "T..A..C..G..A..C"])
+def test_a_poor_first_read_is_no_title(tmp_path, first):
+    assert counts(saved(tmp_path / "reads", f"{first}\n{P}\n")) == {first: 1, P: 1}
+
+
+def test_indented_fasta(tmp_path):
+    assert counts(saved(tmp_path / "reads", f"  >a\n  {P}\n  >b\n  {P}\n")) == {P: 2}
 
 
 def bgzf(content, path):
@@ -98,7 +109,7 @@ def test_pipes_give_what_files_give(cli, tmp_path, command):
 def test_an_empty_file_gives_a_header_and_zeros(cli, tmp_path):
     outcome = cli("run", saved(tmp_path / "empty", ""))
     assert (outcome.code, outcome.out.count("\n")) == (0, 1)
-    assert "0 reads, 0 distinct" in outcome.err
+    assert "reads: 0; distinct sequences: 0" in outcome.err
 
 
 def test_names_stay_in_their_column_and_stay_text(cli, tmp_path):

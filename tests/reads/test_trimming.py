@@ -17,6 +17,10 @@ LAYOUTS = {
     "6N at the 5' end": {"before": "NNNNNN"},
     "qiaseq": {"adapter": QIASEQ + "N" * 12 + NEBNEXT, "cycles": 85},
     "zamore": {"before": "NNNCGANNNTACNNN", "after": "NNNGTCNNNTAGNNN", "cycles": 75},
+    "12N at the 3' end": {"after": "N" * 12},
+    "2N at the 3' end": {"after": "NN"},
+    "Illumina 1.5": {"adapter": "ATCTCGTATGCCGTCTTCTGCTTG"},
+    "unknown, short run": {"adapter": UNKNOWN, "cycles": 36},
     "barcode": {"adapter": "GATCATCGTATGCCGTCTTCTGCTTG"},
     "unknown": {"adapter": UNKNOWN},
     "unknown 4N": {"adapter": UNKNOWN, "before": "NNNN", "after": "NNNN"},
@@ -41,7 +45,7 @@ def test_the_layout_is_found_from_the_reads(tmp_path, layout, distinct, one_u):
     assert agreement(found, inserts) > 0.99
 
 
-@pytest.mark.parametrize("before", ["NNN", "GGG"])
+@pytest.mark.parametrize("before", ["NNN", "GGG", "", "N" * 12])
 def test_poly_a_kits(tmp_path, before):
     inserts = [insert.rstrip("A") for insert in small_rnas(1000, 200)]
     assert (
@@ -127,13 +131,29 @@ def test_untrimmed_reads_get_their_adapter_named(cli, tmp_path):
         [f"ACGT{P}TTGA{TRUSEQ}"],
         sequenced(bases(random.Random(seed), 30) for seed in range(300)),
         sequenced(small_rnas(500, 200), before="ACGGT"),
+        sequenced(small_rnas(500, 200), before="TC"),
     ],
-    ids=["one read", "no signal", "a fixed tag"],
+    ids=["one read", "no signal", "a fixed tag", "a short one"],
 )
 def test_it_stops_when_the_first_base_cannot_be_told(cli, tmp_path, reads):
     outcome = cli("run", saved(tmp_path / "reads.fq", fastq(reads)))
     assert (outcome.code, outcome.out) == (1, "")
     assert all(word in outcome.err for word in ["--kit truseq", "--kit nextflex-v3", "--cut"])
+
+
+def test_a_named_adapter_does_not_silence_the_checks(cli, tmp_path):
+    path = saved(
+        tmp_path / "reads.fq", fastq(sequenced(small_rnas(500, 200), before="ACGG", cycles=40))
+    )
+    assert "--cut" in cli("run", path, "--adapter", TRUSEQ).err
+    assert "few reads hold the adapter" in cli("run", path, "--adapter", NEBNEXT).err
+
+
+def test_second_mates_are_refused(cli, tmp_path):
+    path = saved(
+        tmp_path / "R2.fq", fastq(sequenced(small_rnas(99, 50), "GATCGTCGGACTGTAGAACTCTG"))
+    )
+    assert "second mates" in cli("run", path).err
 
 
 def test_long_reads_are_not_small_rna(cli, tmp_path):

@@ -31,6 +31,10 @@ class PositionSet:
         word = positions >> 6
         return self._ends[word] - np.bitwise_count(self.words[word] & -_bits(positions)) + 1
 
+    def has_duplicates(self) -> bool:
+        """Once all have been added: whether any was added twice."""
+        return self._ends[-1] != self.size
+
     @cached_property
     def _ends(self) -> np.ndarray:
         return np.bitwise_count(self.words).cumsum(dtype=np.int64)

@@ -59,8 +59,8 @@ class Outcome:
         ]:
             yield f"records that are not reads: {', '.join(skipped)}"
         if clipped := records["hard_clipped"]:
-            yield f"warning: {clipped:,} reads are hard-clipped, and scored without the lost bases"
-        yield f"{self.reads:,} reads, {self.distinct:,} distinct sequences"
+            yield f"warning: hard-clipped reads, scored without the lost bases: {clipped:,}"
+        yield f"reads: {self.reads:,}; distinct sequences: {self.distinct:,}"
         causes = ", ".join(f"{by_reason[r]:,} {r}" for r in UNSCORED_REASONS if by_reason[r])
         for call in reversed(CALLS):
             share = f"{by_call[call] / self.reads:.1%}" if self.reads else "NA"

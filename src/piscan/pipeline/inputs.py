@@ -52,6 +52,10 @@ class Inputs:
                     reader.for_each(consume_and_report, threads)
                 if known and reader.lane != known:
                     raise PiscanError(f"{source.name}: the file changed while it was being read")
+                if reader.lane.tally["contaminant"] and not self.settings.contaminants:
+                    raise PiscanError(
+                        f"{source.name}: give the --contaminants that it was made with"
+                    )
                 self.lanes.append(reader.lane)
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from piscan._records import Records
 from piscan.counting.counter import SequenceCounter
 from piscan.counting.ordering import OrderedRows
+from piscan.errors import PiscanError
 from piscan.files import StrPath
 from piscan.output.outcome import Outcome
 from piscan.output.rows import Rows, Sink
@@ -49,6 +50,9 @@ def scan_library(
         inputs.for_each("reading", counter.add, budget.threads)
         counter.finish()
         rows = cleanup.enter_context(closing(OrderedRows(counter, PRIOR_SAMPLE, settings.tmp_dir)))
+        if rows.firsts.has_duplicates():
+            names = ", ".join(lane.name for lane in inputs.lanes)
+            raise PiscanError(f"{names}: first_seen repeats within a table; do not join them first")
         prior = classifier.fit_prior(*rows.sample.sequences_and_counts())
 
         batches = -(-len(rows) // settings.batch_rows)

@@ -1,5 +1,6 @@
 """Checks that calls tables can be merged. The merge itself is a scan that reads them as lanes."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,8 @@ from piscan.errors import PiscanError
 from piscan.files import StrPath
 from piscan.output.rows import COLUMNS
 from piscan.reads.compression import open_blocks
-from piscan.reads.formats import CALLS_HEADER
+from piscan.reads.faults import BadInput
+from piscan.reads.formats import text_format
 from piscan.reads.source import Source
 from piscan.scoring.model import PRETRAINED, load_model
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
@@ -17,20 +19,19 @@ HEAD_BYTES = 2**16
 SEQUENCE, SCORE = COLUMNS.index("sequence"), COLUMNS.index("score")
 
 
-def model_of_tables(paths: Sequence[StrPath], requested: StrPath | None) -> StrPath:
+def model_of_tables(heads: Sequence[Source], requested: StrPath | None) -> StrPath:
     """A score depends on the sequence and the model alone, so the scores tell the model."""
     models = {name: load_model(name) for name in ([requested] if requested else PRETRAINED)}
-    for source in map(Source.of, paths):
-        if source.can_be_read_twice():
-            sequences, scores = _first_scores(source)
-            models = {
-                name: model
-                for name, model in models.items()
-                if np.allclose(model.first.probabilities(sequences), scores, atol=1e-3)
-            }
+    for head in heads:
+        sequences, scores = _first_scores(head)
+        models = {
+            name: model
+            for name, model in models.items()
+            if np.allclose(model.first.probabilities(sequences), scores, atol=1e-3)
+        }
         if not models:
             raise PiscanError(
-                f"{source.name}: its scores come from another model; "
+                f"{head.name}: its scores come from another model; "
                 "make every table with one model, and give it as --model"
             )
     return next(iter(models))
@@ -39,9 +40,9 @@ def model_of_tables(paths: Sequence[StrPath], requested: StrPath | None) -> StrP
 def _first_scores(source: Source) -> tuple[Sequences, list[float]]:
     with open_blocks(source, HEAD_BYTES) as blocks:
         head = next(blocks, bytes)()
-    header, *lines = head.decode("utf-8-sig", "replace").splitlines() or [""]
-    if not CALLS_HEADER.match(header.encode()):
-        raise PiscanError(f"{source.name}: line 1 is not the header of a calls table")
+        if text_format(head.removeprefix(BOM_UTF8))[0] != "calls table":
+            raise BadInput("line 1 is not the header of a calls table")
+    lines = head.decode(errors="replace").splitlines()
     rows = [line.split("\t") for line in lines[: -1 if len(head) >= HEAD_BYTES else None]]
     scored = [
         row

@@ -46,7 +46,7 @@ PROBLEMS = {
     OTHER_NAME: "the '+' line names another read",
     QUALITY_LENGTH: "the sequence and its qualities differ in length",
     CUT_SHORT: "the file ends in the middle of this record",
-    BAD_ROW: "this is not a row of a calls table",
+    BAD_ROW: "this is not a row as piscan writes them: whole numbers, all columns, one header",
     BAD_BASE: "{} is not a nucleotide",
     BAD_QUALITY: "{} is not a quality",
     LONG_NAME: f"the name is longer than the limit of {MAX_NAME:,} characters",
@@ -56,6 +56,7 @@ PROBLEMS = {
 cdef struct Span:
     uint32_t name, name_end, bases, bases_end, qualities, qualities_end
     uint64_t count, position  # 0 unless the file states them
+    bint is_contaminant
 
 cdef struct Cursor:
     const uint8_t *data
@@ -123,10 +124,17 @@ cdef inline Outcome frame_fastq(Cursor *at, Span *span) noexcept nogil:
     return FOUND if qualities == bases else QUALITY_LENGTH
 
 
+cdef inline bint name_is_next(const Cursor *at) noexcept nogil:
+    cdef Py_ssize_t i = at.next
+    while i < at.size and (at.data[i] == c" " or at.data[i] == c"\t"):
+        i += 1
+    return i < at.size and at.data[i] == c">"
+
+
 cdef inline Outcome frame_fasta(Cursor *at, Span *span) noexcept nogil:
     span.name, span.name_end = at.start + 1, at.end
     span.bases = span.bases_end = at.next
-    while at.next >= at.size or at.data[at.next] != c">":
+    while not name_is_next(at):
         if not take_line(at):
             return FOUND if at.final else NEEDS_MORE
         span.bases_end = at.end
@@ -154,6 +162,7 @@ cdef inline Outcome frame_row(Cursor *at, Span *span, int columns) noexcept nogi
         span.bases += 1
     if not whole_number(at.data + starts[3], starts[4] - starts[3] - 1, &span.count):
         return BAD_ROW
+    span.is_contaminant = at.data[starts[5]] == c"c"
     if columns == 11:
         if not whole_number(at.data + starts[10], at.end - starts[10], &span.position):
             return BAD_ROW
@@ -258,7 +267,7 @@ cdef class TextParser:
         return frame
 
     cdef inline Outcome frame_record(self, Cursor *at, Span *span) noexcept nogil:
-        span[0] = Span(0, 0, at.start, at.end, 0, 0, 0, 0)
+        span[0] = Span(0, 0, at.start, at.end, 0, 0, 0, 0, False)
         if self.format == FASTQ:
             return frame_fastq(at, span)
         if self.format == FASTA:
@@ -270,7 +279,7 @@ cdef class TextParser:
     def extract(self, frame):
         cdef bytes data
         cdef const uint8_t[::1] spans
-        cdef Py_ssize_t size, first, i, length, culprit = 0
+        cdef Py_ssize_t size, first, i, length, culprit = 0, contaminants = 0
         data, spans, size, first, lines = frame
         cdef uint8_t[::1] memory = np.empty(len(data) + size * (sizeof(Record) + 20) + 1, np.uint8)
         cdef uint64_t[::1] addresses = np.empty(size, np.uint64)
@@ -304,9 +313,10 @@ cdef class TextParser:
                 if length >= 0:
                     outcome, culprit = BAD_QUALITY, span.qualities + length
                     break
+                contaminants += span.is_contaminant
                 addresses[i] = <uint64_t>record
                 record = <Record *>end_of(record)
         if outcome != FOUND:
             problem = PROBLEMS[outcome].format(repr(data[culprit:culprit + 1])[1:])
             raise bad_record(first + i, problem, lines + data.count(b"\n", 0, culprit) + 1)
-        return Records(addresses, memory), {}
+        return Records(addresses, memory), {"contaminant": contaminants}

@@ -1,6 +1,7 @@
 """Recognises the 3' adapter, known or not, in a sample of reads."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,15 +11,10 @@ from piscan.reads.kits import KITS, OTHER_ADAPTERS, POLY_A
 from piscan.sequences import MAX_LENGTH
 
 KNOWN = tuple(dict.fromkeys([*(k.adapter for k in KITS.values() if k.adapter), *OTHER_ADAPTERS]))
-MIN_EVIDENCE = 8  # bases of adapter; shorter matches happen by chance
 MAX_START = 100  # further in, it is not the adapter of a small RNA
-ABSENT = MAX_START + 1
-MIN_FAMILIES = 20
-MAX_FAMILIES = 500
-FAMILY_BASES = 12
-SEED_BASES = 10
+MIN_FAMILIES, MAX_FAMILIES = 20, 500
 ADAPTER_BASES = 21
-CONSENSUS = 0.85
+CONSENSUS, UNANIMOUS = 0.85, 0.95
 
 
 def adapter_starts(adapter: str, reads: Records) -> np.ndarray:
@@ -33,87 +29,111 @@ def inserts(adapter: str | None, reads: Records) -> list[str]:
         return reads.sequences()
     starts = adapter_starts(adapter, reads).tolist()
     pairs = zip(reads.sequences(), starts, strict=True)
-    return [read[:start] for read, start in pairs if len(read) - start >= min(len(adapter), 6)]
+    return [read[:start] for read, start in pairs if len(read) - start >= 4]
+
+
+def families(sequences: Sequence[str]) -> list[str]:
+    """Unrelated sequences, so that an abundant RNA and its misreadings get one vote."""
+    seen: set[str] = set()
+    chosen = []
+    for sequence in sequences:
+        first, second = sequence[:8], sequence[8:16].lower()  # one misread base spares one of them
+        if len(sequence) >= 16 and first not in seen and second not in seen:
+            chosen.append(sequence)
+            if len(chosen) == MAX_FAMILIES:
+                break
+        seen.update((first, second))
+    return chosen
+
+
+def typical(values: Sequence[int] | np.ndarray, quantile: float = 0.5) -> int:
+    """np.median would import numpy.ma, which takes longer than a small run."""
+    return int(np.sort(values)[int(quantile * len(values))])
 
 
 def find_adapter(reads: Records) -> str | None:
     sequences = reads.sequences()
-    known = _known_adapter(reads, sequences)
-    if known is None:
-        return _unknown_adapter(sequences) if _look_raw(sequences) else None
-    before = inserts(known, reads)
+    voters, look_raw = families(sequences), _look_raw(reads.lengths())
+    known, share = _known_adapter(voters or sequences, look_raw and len(voters) >= MIN_FAMILIES)
+    if share < 0.5 and look_raw and (unknown := _unknown_adapter(voters)):
+        return next((name for name in KNOWN if name.startswith(unknown[:10])), unknown)
+    if share < (0.4 if known == POLY_A else 0.02 if look_raw else 0.2):
+        return None
+    before = families(inserts(known, reads))
     # An unknown adapter can come before a known one, as QIAseq's does.
-    if np.median([len(insert) for insert in before]) > MAX_LENGTH:
+    if before and typical([len(insert) for insert in before]) > MAX_LENGTH:
         return _unknown_adapter(before) or known
-    barcode = _consensus([insert[::-1] for insert in _families(before)])[::-1]
-    # Three bases would take the CCA of a tRNA library for a barcode.
-    return (barcode + known)[:ADAPTER_BASES] if len(barcode) >= 4 else known
+    return (_barcode(before) + known)[:ADAPTER_BASES]
 
 
-def _known_adapter(reads: Records, sequences: list[str]) -> str | None:
-    """Of those that enough reads hold, the one that comes first in them."""
-    lengths = reads.lengths()
-    # By distinct sequence, so that one abundant RNA that resembles an adapter counts once.
-    distinct = np.fromiter({s: i for i, s in enumerate(sequences)}.values(), np.int64)
-    look_raw = _look_raw(sequences)
-    enough = (0.02 if look_raw else 0.2) * len(distinct)
-    starts = {}
-    for adapter in KNOWN:
-        if adapter == POLY_A and not (look_raw and len(distinct) >= MIN_FAMILIES):
-            continue  # RNAs have runs of A too
-        if sum(adapter[:MIN_EVIDENCE] in sequences[i] for i in distinct) >= enough / 2:
-            found = adapter_starts(adapter, reads)
-            plain = (lengths - found >= MIN_EVIDENCE) & (found <= MAX_START)
-            starts[adapter] = np.where(plain, found, ABSENT)[distinct]
-    if not starts:
+def _look_raw(lengths: np.ndarray) -> bool:
+    """Whether most are too long for small RNA, or nearly all as long as a short sequencing run."""
+    cycles = typical(lengths, 0.9)
+    return typical(lengths) > MAX_LENGTH or (cycles >= 35 and typical(lengths, 0.2) >= cycles - 4)
+
+
+def _known_adapter(reads: list[str], plainly_raw: bool) -> tuple[str, float]:
+    """The one that comes first in the most reads, and their share."""
+    # Trimmed RNAs have runs of A too, and may end like the start of an adapter.
+    candidates = [adapter for adapter in KNOWN if plainly_raw or adapter != POLY_A]
+    stubs = {a[:n]: a for a in candidates for n in range(4, 8) if plainly_raw and a != POLY_A}
+    votes = Counter({KNOWN[0]: 0})
+    for read in reads:
+        found = [(at, a) for a in candidates if 0 <= (at := read.find(a[:8])) <= MAX_START]
+        found += [(len(read) - n, stubs[read[-n:]]) for n in range(4, 8) if read[-n:] in stubs]
+        if found:  # a stub may be chance, so it is half a vote
+            start, adapter = min(found)
+            votes[adapter] += 2 if len(read) - start >= 8 else 1
+    ((best, count),) = votes.most_common(1)
+    return best, count / (2 * len(reads))
+
+
+def _unknown_adapter(reads: list[str]) -> str | None:
+    """Grow the commonest word in both directions, for as long as these unrelated reads agree."""
+    # The short word is for runs that end a few bases into the adapter.
+    seed = (
+        (_shared_word(reads, 10) or _shared_word(reads, 6)) if len(reads) >= MIN_FAMILIES else None
+    )
+    if seed is None:
         return None
-    earliest = np.min(list(starts.values()), axis=0)
-    leads = {name: np.sum((found == earliest) & (found < ABSENT)) for name, found in starts.items()}
-    best = max(leads, key=leads.__getitem__)
-    return best if leads[best] >= enough else None
-
-
-def _look_raw(sequences: list[str]) -> bool:
-    """Whether most are too long for small RNA, or all as long as a short sequencing run."""
-    lengths = np.array([len(sequence) for sequence in sequences])
-    typical = np.median(lengths)
-    return bool(typical > MAX_LENGTH or (typical >= 33 and np.mean(lengths == typical) >= 0.8))
-
-
-def _families(sequences: list[str]) -> list[str]:
-    """One sequence for each 5' end, so that an abundant RNA does not pass for the adapter."""
-    families = {s[:FAMILY_BASES]: s for s in sequences if len(s) >= FAMILY_BASES}
-    return list(families.values())[:MAX_FAMILIES]
-
-
-def _unknown_adapter(sequences: list[str]) -> str | None:
-    """Grow the commonest word in both directions, for as long as unrelated reads agree."""
-    families = _families(sequences)
-    words: Counter[str] = Counter()
-    for read in families:
-        span = range(FAMILY_BASES, min(len(read), MAX_START) - SEED_BASES + 1)
-        words.update(dict.fromkeys((read[i : i + SEED_BASES] for i in span), 1))
-    # Not a tail of A, nor the G of dark cycles.
-    varied = {word: n for word, n in words.most_common(100) if len(set(word)) > 2}
-    most = max(varied.values(), default=0)
-    if len(families) < MIN_FAMILIES or most < 0.25 * len(families):
-        return None
-    common = [word for word, n in varied.items() if n >= CONSENSUS * most]
-    seed = min(common, key=lambda word: np.mean([r.find(word) for r in families if word in r]))
-    holders = [read.partition(seed) for read in families if seed in read]
-    left = _consensus([before[::-1] for before, _, _ in holders])[::-1]
-    right = _consensus([after for _, _, after in holders])
-    if np.median([len(before) for before, _, _ in holders]) - len(left) < 15:
-        return None  # what the reads share is an RNA, from near their start
+    holders = [read.partition(seed) for read in reads if seed in read]
+    left = _consensus([before[::-1] for before, _, _ in holders], CONSENSUS)[::-1]
+    right = _consensus([after for _, _, after in holders], CONSENSUS)
+    if typical([len(before) for before, _, _ in holders]) - len(left) < 15 or len(left) > 30:
+        return None  # what the reads share is an RNA
     return (left + seed + right)[:ADAPTER_BASES]
 
 
-def _consensus(texts: list[str]) -> str:
-    """The start that nearly all texts share."""
+def _shared_word(reads: list[str], size: int) -> str | None:
+    """Of the words that about the most reads hold, the one that comes first."""
+    words: Counter[str] = Counter()
+    for read in reads:
+        span = range(12, min(len(read), MAX_START) - size + 1)
+        words.update(dict.fromkeys((read[i : i + size] for i in span), 1))
+    # Not a tail of A, nor the G of dark cycles.
+    varied = {w: n for w, n in words.most_common(100) if max(map(w.count, "ACGTN")) < 0.7 * size}
+    most = max(varied.values(), default=0)
+    if most < max(0.25 * len(reads), MIN_FAMILIES):
+        return None
+    common = [word for word, n in varied.items() if n >= CONSENSUS * most]
+    return min(common, key=lambda word: typical([r.find(word) for r in reads if word in r]))
+
+
+def _barcode(unrelated: list[str]) -> str:
+    """The fixed bases, if any, between these inserts and a known adapter."""
+    backwards = [insert[::-1] for insert in unrelated]
+    barcode = _consensus(backwards, CONSENSUS)[::-1]
+    if len(barcode) < 4:  # so few could be the RNAs' own, like the CCA of tRNAs
+        barcode = _consensus(backwards, UNANIMOUS)[::-1]
+    return "" if barcode == "CCA" else barcode
+
+
+def _consensus(texts: list[str], share: float) -> str:
+    """The start that this share of the texts agrees on, base by base."""
     agreed = ""
     while len(column := [t[len(agreed)] for t in texts if len(t) > len(agreed)]) >= MIN_FAMILIES:
         ((base, votes),) = Counter(column).most_common(1)
-        if votes < CONSENSUS * len(column) or base == "N":
+        if votes < share * len(column) or base == "N":
             break
         agreed += base
     return agreed

@@ -1,6 +1,7 @@
 """Recognises counts in the names of collapsed reads."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from piscan.reads.faults import BadInput
@@ -50,11 +51,18 @@ def find_convention(headers: list[str], mode: str) -> Convention | None:
     for convention in UNMISTAKABLE:
         # Names without a count are refused as they are met, since most have one.
         if 2 * convention.fits(headers) > len(headers):
-            return None if convention is FASTX and _are_serial_numbers(headers) else convention
+            return None if convention is FASTX and _are_not_ranks(headers) else convention
     return None
 
 
-def _are_serial_numbers(headers: list[str]) -> bool:
-    """In 1-1, 1-2, 1-3 it is the second number that tells reads apart, so it is no count."""
-    pairs = {match.groups() for header in headers if (match := re.match(r"(\d+)-(\d+)", header))}
-    return len({first for first, _ in pairs}) < len({second for _, second in pairs})
+def _are_not_ranks(headers: list[str]) -> bool:
+    """Serial numbers (1-1, 1-2) and coordinates (1000-1029) only look like a rank and a count."""
+    matches = (re.match(r"\s*(\d{1,18})-(\d{1,18})", header) for header in dict.fromkeys(headers))
+    pairs = [(int(match[1]), int(match[2])) for match in matches if match]
+    steps = [(after[0] - before[0], after[1] - before[1]) for before, after in pairwise(pairs)]
+    are_serial = 2 * sum(rank == 0 for rank, _ in steps) > len(steps)
+    rise_together = sum(rank * count > 0 for rank, count in steps) > 0.9 * len(steps)
+    are_spans = all(start < end for start, end in pairs) and max(pairs, default=(0,))[0] > 10 * len(
+        pairs
+    )
+    return are_serial or (rise_together and are_spans)

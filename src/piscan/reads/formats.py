@@ -17,6 +17,7 @@ from piscan.reads.faults import BadInput
 HEAD_BYTES = 2**16
 MAX_TITLE_LINES = 3
 CALLS_HEADER = re.compile(rb"name\tsequence\tlength\tcount(\t\w+){6}(\tfirst_seen)?\s*$")
+RESAVED = "this calls table was saved again with quotes, commas or row names; use the original"
 SAM_LINE = re.compile(rb"@(HD|SQ|RG|PG)\t\w\w:|@CO\t|[^\t]*\t\d+\t[^\t]+\t\d+\t\d+(\t[^\t]+){5}")
 
 
@@ -53,7 +54,7 @@ def open_format(
         raise BadInput("this is UTF-16 text; save it as UTF-8")
     if b"\r" in head[:HEAD_BYTES] and b"\n" not in head[:HEAD_BYTES]:
         head, blocks = _with_newlines(ready(head)), (partial(_with_newlines, b) for b in blocks)
-    name, lines, start, columns = _text_format(head[:HEAD_BYTES])
+    name, lines, start, columns = text_format(head[:HEAD_BYTES])
     return Opened(name, TextParser(name, lines, columns), _rejoin(head[start:], blocks, block_size))
 
 
@@ -65,7 +66,7 @@ def _with_newlines(block: Block) -> bytes:
     return block().replace(b"\r", b"\n")
 
 
-def _text_format(head: bytes) -> tuple[str, int, int, int]:
+def text_format(head: bytes) -> tuple[str, int, int, int]:
     """The format, the lines and bytes before its first record, and a calls table's columns."""
     start, titles = 0, 0
     for number, raw in enumerate(head.split(b"\n")):
@@ -76,9 +77,12 @@ def _text_format(head: bytes) -> tuple[str, int, int, int]:
             return "FASTQ", number, start, 0
         if line.startswith(b">"):
             return "FASTA", number, start, 0
-        if line and len(re.findall(rb"[ACGTUN]", line.upper())) >= 0.7 * len(line):
-            return "list", number, start, 0
-        titles += bool(line) and not line.startswith((b"#", b";"))
+        if line and not line.startswith((b"#", b";")):
+            if _is_read(line):
+                return "list", number, start, 0
+            if CALLS_HEADER.search(re.sub(rb"[,;]", b"\t", line.replace(b'"', b""))):
+                raise BadInput(f"line {number + 1}: {RESAVED}")
+            titles += 1
         if titles > MAX_TITLE_LINES or line.startswith(b"@") or b"\0" in line:
             break
         start += len(raw) + 1
@@ -87,3 +91,10 @@ def _text_format(head: bytes) -> tuple[str, int, int, int]:
             "line 1: this is not how BAM, CRAM, SAM, FASTQ, FASTA or a list of reads starts"
         )
     return "list", 0, len(head), 0
+
+
+def _is_read(line: bytes) -> bool:
+    """Even a damaged one, which the parser will name, but not a heading such as "Tag"."""
+    if len(line) < 12:
+        return re.fullmatch(rb"[ACGTUN]+|[acgtun]+", line) is not None
+    return len(re.findall(rb"[ACGTUN.]", line.upper())) >= 0.7 * len(line)

@@ -6,8 +6,14 @@ TRUSEQ = "TGGAATTCTCGGGTGCCAAGG"
 NEBNEXT = "AGATCGGAAGAGCACACGTCT"
 QIASEQ = "AACTGTAGGCACCATCAAT"
 POLY_A = "A" * 10
-# Adapters to look for, beside the kits'. An inline barcode may come before the first.
-OTHER_ADAPTERS = ("TCGTATGCCGTCTTCTGCTTG", "CTGTAGGCACCATCAAT")
+SECOND_MATE_ADAPTER = "GATCGTCGGACTGTAGAACT"  # Illumina's 5' adapter, from the other strand
+# More adapters to look for. Early Illumina ones have a barcode or ATC before the first.
+OTHER_ADAPTERS = (
+    "TCGTATGCCGTCTTCTGCTTG",
+    "CTGTAGGCACCATCAAT",
+    "AGTCGGAGGCCAAGCGGTCTT",
+    SECOND_MATE_ADAPTER,
+)
 ZAMORE_5_PRIME = "...(CGA...TAC|ATC...AGT)..."
 ZAMORE_3_PRIME = "...GTC...TAG..."
 

@@ -26,7 +26,10 @@ class ReadOptions:
         if self.adapter is not None:
             object.__setattr__(self, "adapter", self.adapter.strip().upper().replace("U", "T"))
             if not re.fullmatch("[ACGT][ACGTN]{5,}", self.adapter):
-                raise UsageError(f"the adapter {self.adapter!r} must be 6 or more of A, C, G and T")
+                raise UsageError(
+                    f"the adapter {self.adapter!r} must be 6 or more of A, C, G and T; "
+                    "--cut drops random bases before it"
+                )
         if self.cut is not None and not (
             len(self.cut) == 2 and 0 <= min(self.cut) <= max(self.cut) < 1000
         ):

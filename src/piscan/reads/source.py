@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
-from typing import IO
+from typing import IO, cast
 
 from piscan.files import STANDARD_STREAM, StrPath, errors_naming
+
+PREVIEW_BYTES = 2**20  # a whole block of any compression
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,19 @@ class Source:
 
     def can_be_read_twice(self) -> bool:
         return self.stream.seekable() if self.stream else S_ISREG(Path(self.name).stat().st_mode)
+
+    @contextmanager
+    def previewed(self) -> Iterator[tuple["Source", "Source"]]:
+        """One source for a look at its start, and one for all of it, even if it is a pipe."""
+        if self.can_be_read_twice():
+            yield self, self
+            return
+        with self.open() as pipe:
+            start = b""
+            while len(start) < PREVIEW_BYTES and (more := pipe.read(PREVIEW_BYTES)):
+                start += more
+            whole = cast(IO[bytes], Tap(pipe, self.name, start))
+            yield Source(self.name, io.BytesIO(start)), Source(self.name, whole)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:

@@ -1,0 +1,131 @@
+"""Finds the bases that a kit put on each end of the inserts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from piscan.reads.adapters import MIN_FAMILIES, families
+from piscan.reads.kits import POLY_A, QIASEQ, ZAMORE_3_PRIME, ZAMORE_5_PRIME
+
+# Inserts that agree on 12 bases this far in are taken for copies of one RNA.
+DEPTHS, ANCHOR_BASES = (8, 20), 12
+SHORTEST = DEPTHS[0] + ANCHOR_BASES
+MAX_PAIRS = 1000
+# How often two copies agree on a random base, and on their own near each end. Cells vary 3' ends.
+BY_CHANCE, OWN_5, OWN_3 = 0.3, 0.92, 0.7
+SURE = 5  # a log likelihood ratio; also what a tag of an unusual length must earn
+
+
+class Contradiction(Exception):
+    """The reads have a tag, but do not show how long it is."""
+
+
+def find_cuts(adapter: str | None, inserts: list[str]) -> tuple[int, int] | None:
+    """How many bases to drop from each end, or None if the inserts give no evidence."""
+    if adapter == QIASEQ:
+        return 0, 0
+    if _share(ZAMORE_5_PRIME, inserts) > 0.5:
+        return 15, 15 * (adapter is not None or _share(f".+{ZAMORE_3_PRIME}$", inserts) > 0.5)
+    usable = [insert for insert in inserts if len(insert) >= SHORTEST]
+    if not usable:  # nothing here is long enough for a tag to hide a piRNA
+        return 0, 0
+    distinct = list(dict.fromkeys(usable))
+    start = (
+        _start_after_trimming(distinct) if adapter is None else _start(adapter, usable, distinct)
+    )
+    if start is None:
+        return None
+    if adapter == POLY_A or (adapter is None and start == 0):
+        return start, 0
+    end = _random_bases([insert[::-1] for insert in distinct], OWN_3, {0, start})
+    if end is None:
+        return (start, start) if start in (0, 4) else None
+    # An RNA's own last base can vary as freely as a tag's, and kits' tags are even in length.
+    return start, end if end == start else end - end % 2
+
+
+def _start(adapter: str, inserts: list[str], distinct: list[str]) -> int | None:
+    unrelated = families(distinct)
+    random, peak = _random_bases(distinct, OWN_5, {0, 4}), _uridine_peak(unrelated)
+    if adapter == POLY_A and all(_share("." * i + "G", unrelated) > 0.4 for i in range(3)):
+        random = 3  # template switching adds mostly G
+    elif len(unrelated) >= MIN_FAMILIES and _is_mostly_one([read[:2] for read in unrelated]):
+        raise Contradiction
+    if random is not None and peak not in (None, random):
+        raise Contradiction
+    if random is None and peak is None:
+        # Whole reads that repeat have no random bases. A few RNAs must at least not suggest 4N.
+        plausible = len(unrelated) > 5 or _share("T", inserts) >= _share("....T", inserts)
+        plain = _random_bases(inserts, OWN_5, {0, 4}) == 0 or _share("T", inserts) == 1
+        return 0 if plain and plausible else None
+    return peak if random is None else random
+
+
+def _start_after_trimming(distinct: list[str]) -> int:
+    """Reads without an adapter stay as they are, unless they plainly still have a random tag."""
+    unrelated = families(distinct)
+    random, peak = _random_bases(distinct, OWN_5, {0}, MIN_FAMILIES), _uridine_peak(unrelated)
+    if random is None:
+        return 4 if peak == 4 and len(unrelated) >= 200 else 0
+    return random if random >= 4 and peak in (None, random) else 0
+
+
+def _random_bases(
+    sequences: list[str], own: float, usual: set[int], min_pairs: int = 1
+) -> int | None:
+    """Copies of one RNA agree on its own bases, and only by chance on a kit's random ones."""
+    for depth in DEPTHS:
+        pairs = list(islice(_copies(sequences, depth), MAX_PAIRS))
+        if len(pairs) < min_pairs:
+            continue
+        first, second = (_letters(list(side), depth) for side in zip(*pairs, strict=True))
+        agreeing = (first == second).mean(axis=0)
+        for_random = agreeing * np.log(BY_CHANCE / own)
+        for_random += (1 - agreeing) * np.log((1 - BY_CHANCE) / (1 - own))
+        # Many pairs are copies of the same few RNAs, so they count for no more than twenty.
+        evidence = np.append(0, for_random.cumsum()) * min(len(pairs), MIN_FAMILIES)
+        evidence -= [SURE * (length not in usual) for length in range(depth + 1)]
+        runner_up, best = evidence.argsort()[-2:].tolist()
+        is_sure = evidence[best] - evidence[runner_up] >= SURE or len(pairs) >= MIN_FAMILIES
+        if best < depth and is_sure and (best in usual or _ends_sharply(agreeing, best, own)):
+            return best
+    return None
+
+
+def _ends_sharply(agreeing: np.ndarray, length: int, own: float) -> bool:
+    """Repeats and related RNAs also differ towards their ends, but by degrees."""
+    return bool(agreeing[:length].max() < 0.5 and agreeing[length] > own - 0.2)
+
+
+def _copies(sequences: list[str], depth: int) -> Iterator[tuple[str, str]]:
+    latest: dict[str, str] = {}
+    for sequence in sequences:
+        if len(anchor := sequence[depth : depth + ANCHOR_BASES]) == ANCHOR_BASES:
+            if anchor in latest:
+                yield latest[anchor], sequence
+            latest[anchor] = sequence
+
+
+def _uridine_peak(unrelated: list[str]) -> int | None:
+    """The one position, if any, at which unrelated reads favour U, as piRNAs' first does."""
+    share = (_letters(unrelated, SHORTEST - 2) == ord("T")).mean(axis=0)
+    usual = max(np.sort(share)[len(share) // 2], 0.25)
+    noise = np.sqrt(usual * (1 - usual) / len(unrelated))
+    is_peak = share > usual + max(0.2, 4 * noise)
+    return 0 if is_peak[0] else int(share.argmax()) if is_peak.sum() == 1 else None
+
+
+def _is_mostly_one(words: list[str]) -> bool:
+    return max(Counter(words).values()) > 0.8 * len(words)
+
+
+def _share(pattern: str, sequences: list[str]) -> float:
+    return sum(map(bool, map(re.compile(pattern).match, sequences))) / max(len(sequences), 1)
+
+
+def _letters(sequences: list[str], width: int) -> np.ndarray:
+    text = "".join(sequence[:width] for sequence in sequences).encode()
+    return np.frombuffer(text, np.uint8).reshape(-1, width)
