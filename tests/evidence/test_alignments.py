@@ -228,6 +228,19 @@ def test_sam_and_cram_give_what_bam_gives(mode, options, summary, tmp_path):
     check_against_oracle(summary(other), [path])
 
 
+@pytest.mark.parametrize("last_flag", [None, 0, 256])
+@pytest.mark.parametrize("per_read", [False, True])
+def test_a_multimapper_after_many_single_hits(last_flag, per_read, tmp_path):
+    rng = random.Random(3)
+    records = [(f"r{i}", 16 * (i % 2), "a", rng.randrange(9000), "25M") for i in range(13_000)]
+    if last_flag is not None:
+        records += [(name, last_flag, *records[4][2:]) for name in ("r0", "r12998")]
+    path = write_bam(tmp_path / "x.bam", records)
+    outputs = Outputs(calls=tmp_path / "c.tsv", summary=tmp_path / "s.json", per_read=per_read)
+    run_job([path], Settings(kit="none", chunk_bytes=2**14), outputs)
+    check_against_oracle(json.loads(outputs.summary.read_text()), [path])
+
+
 def test_reference_names_split_between_chunks(summary, tmp_path):
     header = {"SQ": [{"SN": "b", "LN": 999}, {"SN": "a", "LN": 500}]}
     plus = write_bam(tmp_path / "1.bam", [("p", 0, "a", 100, "26M")])

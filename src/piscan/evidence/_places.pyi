@@ -9,7 +9,10 @@ MAX_REFERENCES: int
 _Binned = tuple[np.ndarray, np.ndarray]
 
 class Placer:
+    guesses: bool
+    has_guessed: bool
     met_alignment: bool
+    met_secondary: bool
     met_partial_sequence: bool
     def __init__(
         self, lane: Lane, references: np.ndarray, sizes: range, use_shares: bool

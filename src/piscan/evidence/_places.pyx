@@ -11,7 +11,7 @@ from piscan.evidence._place cimport (
     bin_of, capped_sum,
 )
 from piscan.reads._alignment cimport (
-    CLIPS, IN_READ, IN_REFERENCE, REVERSE, SUPPLEMENTARY, UNMAPPED, Alignment, Tags,
+    CLIPS, IN_READ, IN_REFERENCE, REVERSE, SECONDARY, SUPPLEMENTARY, UNMAPPED, Alignment, Tags,
     is_second_mate, is_shortstack_name, load32, read_tags,
 )
 from piscan.reads._names cimport count_in
@@ -134,7 +134,8 @@ cdef class Placer:
     cdef bytes marker_bytes
     cdef const uint8_t *marker
     cdef bint is_trimmed, in_second_word, use_shares
-    cdef readonly bint met_alignment, met_partial_sequence
+    cdef public bint guesses  # that a read without NH has one hit
+    cdef readonly bint has_guessed, met_alignment, met_secondary, met_partial_sequence
 
     def __init__(self, lane, references, sizes, use_shares):
         self.lane, self.references, self.use_shares = lane.first_position, references, use_shares
@@ -156,6 +157,7 @@ cdef class Placer:
         cdef const uint8_t *at = <const uint8_t *>data + start
         cdef const Alignment *alignment
         cdef bint is_met = False
+        cdef int flags = 0
         with nogil:
             for i in range(size):
                 prefetch(at + 1024)
@@ -166,9 +168,10 @@ cdef class Placer:
                 if alignment.reference >= self.references.shape[0]:
                     with gil:
                         raise bad_record(first + i, "its reference is not in the header")
-                is_met = True
+                is_met, flags = True, flags | alignment.flag
                 end = self.place_one(alignment, weighed, end)
         self.met_alignment |= is_met
+        self.met_secondary |= flags & SECONDARY != 0
         unweighed = np.asarray(waiting)[:end - <Unweighed *>&waiting[0, 0]]
         return weighed.binned(), (unweighed, unweighed[:, 3].astype(np.uint8))
 
@@ -212,6 +215,10 @@ cdef class Placer:
         cdef uint64_t five = left + is_minus * (extent + MINUS)
         cdef uint64_t three = left + extent + is_minus * (MINUS - extent)
         five, three = five | (span if is_whole else ONLY_5_PRIME), three | ONLY_3_PRIME
+        if tags.hits <= 0 and self.guesses:
+            tags.hits = 1
+            if not self.has_guessed:  # other threads keep their cached copy
+                self.has_guessed = True
         if tags.hits > 0 or name_length == 0 or name_length == 1 and name[0] == c"*":
             count = weight_of(count, max(tags.hits, 1))
             weighed.add(five, count)

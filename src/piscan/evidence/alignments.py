@@ -1,7 +1,8 @@
 """Gathers a library's alignments as they are read, in any order, and then pairs them.
 
 An alignment whose hits are known goes straight to the bin of its place. The others wait in bins by
-read, where their hits are counted at the end.
+read, where their hits are counted at the end. That is wasted on an aligner that reports one hit
+per read, so a lane that starts that way may be guessed to go on that way.
 """
 
 from collections.abc import Callable, Sequence
@@ -33,8 +34,10 @@ Found = TypeVar("Found")
 class Alignments:
     """A Watcher for each lane in turn."""
 
-    def __init__(self, use_shares: bool, memory: int, folder: StrPath | None) -> None:
-        self.use_shares, self.memory = use_shares, memory
+    def __init__(
+        self, use_shares: bool, may_guess: bool, memory: int, folder: StrPath | None
+    ) -> None:
+        self.use_shares, self.may_guess, self.memory = use_shares, may_guess, memory
         self.by_place = Bins(2, memory // PAGES_PART, folder)
         # Only collapsed reads need the third column, for their counts.
         self.by_read = [Bins(width, memory // PAGES_PART, folder) for width in (2, 3)]
@@ -53,27 +56,31 @@ class Alignments:
     def add(self, frame: Frame) -> None:
         if self.early is not None:
             self.early.append((self.scratch.append(memoryview(frame[0])), len(frame[0]), frame[1:]))
-            return
-        weighed, unweighed = self.placers[-1].place(frame)
-        self.by_place.add(*weighed)
-        self.by_read[self.is_collapsed].add(*unweighed)
+        else:
+            self._place(frame)
 
     def start(self, lane: Lane, references: Sequence[int]) -> None:
         numbers = self._numbers(np.asarray(references, np.uint64))
-        self.placers.append(Placer(lane, numbers, PIRNA_SIZES, self.use_shares))
+        self.placers.append(placer := Placer(lane, numbers, PIRNA_SIZES, self.use_shares))
         self.is_collapsed = lane.convention is not None
         early, self.early = self.early or [], None
+        has_repeats = False
         for start, size, rest in early:
             self.scratch.read(start, data := memoryview(bytearray(size)))
-            self.add((bytes(data), *rest))
+            reads = np.sort(self._place((bytes(data), *rest)))
+            has_repeats |= bool((reads[1:] == reads[:-1]).any())
+        placer.guesses = self.may_guess and not (has_repeats or placer.met_secondary)
 
-    def totals(self, has_multimappers: bool, threads: int) -> dict[str, np.ndarray] | None:
+    @property
+    def has_guessed(self) -> bool:
+        return any(placer.has_guessed for placer in self.placers)
+
+    def totals(self, threads: int) -> dict[str, np.ndarray] | None:
         """Pairer's totals over the whole library, or None if nothing in it is aligned."""
         if not any(placer.met_alignment for placer in self.placers):
             return None
-        weigh_bin = self._weigh_by_hits if has_multimappers else self._weigh_singles
         for bins in self.by_read:
-            self._map("weighing", bins, weigh_bin, threads)
+            self._map("weighing", bins, self._weigh, threads)
             bins.close()
         parts = self._map("pairing", self.by_place, self._pair, threads)
         return {name: sum((p[name] for p in parts), zero) for name, zero in Pairer().totals.items()}
@@ -82,6 +89,13 @@ class Alignments:
         self.scratch.close()
         for bins in (self.by_place, *self.by_read):
             bins.close()
+
+    def _place(self, frame: Frame) -> np.ndarray:
+        """Return the reads of the alignments that have to wait."""
+        weighed, (unweighed, bins) = self.placers[-1].place(frame)
+        self.by_place.add(*weighed)
+        self.by_read[self.is_collapsed].add(unweighed, bins)
+        return unweighed[:, 0]
 
     def _numbers(self, references: np.ndarray) -> np.ndarray:
         """Number a lane's references, giving a name that an earlier lane has the same number."""
@@ -94,11 +108,7 @@ class Alignments:
         self.references = joined[kept]
         return numbers
 
-    def _weigh_singles(self, bins: Bins, number: int, _size: int) -> None:
-        for rows in bins.read(number):
-            self.by_place.add(*weigh(rows, np.ones(len(rows), np.uint64)))
-
-    def _weigh_by_hits(self, bins: Bins, number: int, size: int) -> None:
+    def _weigh(self, bins: Bins, number: int, size: int) -> None:
         # Names such as bare counts repeat, so only the sequence tells such reads apart.
         by_sequence = not any(placer.met_partial_sequence for placer in self.placers)
         rounds = BYTES_PER_ROW * size // self.memory + 1

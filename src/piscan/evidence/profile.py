@@ -44,7 +44,7 @@ class Profile:
         positions[0] += positions[1]
         score = calls.function_score
         by_function = [score < FUNCTION_THRESHOLD, score >= FUNCTION_THRESHOLD]  # NaN is neither
-        functions = [[rows.counts @ has, np.count_nonzero(has)] for has in by_function]
+        functions = [[(rows.counts * has).sum(), np.count_nonzero(has)] for has in by_function]
         with turn(self):
             self.lengths += lengths
             self.positions += positions

@@ -40,6 +40,7 @@ class Inputs:
                 advance(len(records))
 
         earlier, self.lanes = self.lanes, []
+        watch, self.watch = self.watch, None  # it sees one pass
         with progress(task, "reads") as advance:
             for number, source in enumerate(self.sources):
                 known, spool = earlier[number] if earlier else None, self.spools.get(number)
@@ -47,7 +48,7 @@ class Inputs:
                     source = replace(source, stream=spool.file)
                 start = self.lanes[-1].end_position if self.lanes else 0
                 copy = spool.append if spool and not known else None
-                watcher = self.watch() if self.watch and not known else None
+                watcher = watch() if watch else None
                 with open_reads(source, self.settings, start, copy, known, watcher) as reader:
                     reader.for_each(consume_and_report, threads)
                 if known and reader.lane != known:

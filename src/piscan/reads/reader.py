@@ -93,6 +93,8 @@ class Reader:
         self.is_small = False  # all of it was parsed for the sample
         if known or format_name == "calls table":
             layout, convention = (known.layout, known.convention) if known else (Layout(), None)
+            if self.watcher:
+                self._take_sample()  # to get past the header
         else:
             sample = self._take_sample()
             convention = find_convention(sample[:SAMPLE_HEADERS].names(), options.counts)
