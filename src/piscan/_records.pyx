@@ -67,13 +67,16 @@ cdef class Records:
     cdef column(self, Py_ssize_t offset, dtype):
         values = np.empty(self.size, dtype)
         cdef uint8_t[::1] view = values.view(np.uint8)
-        cdef Py_ssize_t i, width = values.itemsize
+        cdef Record **items = self.items
+        cdef Py_ssize_t i, size = self.size, width = values.itemsize
         with nogil:
-            for i in range(self.size):
+            for i in range(size):
+                if i + 4 * AHEAD < size:
+                    prefetch(<uint8_t *>items[i + 4 * AHEAD] + offset)
                 if width == 8:
-                    memcpy(&view[8 * i], <uint8_t *>fetch(self, i) + offset, 8)
+                    memcpy(&view[8 * i], <uint8_t *>items[i] + offset, 8)
                 else:
-                    memcpy(&view[4 * i], <uint8_t *>fetch(self, i) + offset, 4)
+                    memcpy(&view[4 * i], <uint8_t *>items[i] + offset, 4)
         return values
 
     def positions(self):

@@ -44,6 +44,8 @@ class Sequences:
         """The sequences at these indices, or where this mask is true."""
         lengths = self.lengths[which]
         offsets = _offsets(lengths)
+        if which.dtype == bool:
+            return Sequences(self.codes[np.repeat(which, self.lengths)], offsets)
         shifts = np.repeat(self.offsets[:-1][which] - offsets[:-1], lengths)
         return Sequences(self.codes[shifts + np.arange(offsets[-1])], offsets)
 

@@ -17,7 +17,7 @@ from piscan.output.rows import Rows, Sink
 from piscan.parallel import Turn, for_each
 from piscan.pipeline.inputs import Inputs
 from piscan.pipeline.per_read import PerRead
-from piscan.pipeline.settings import Budget, Settings
+from piscan.pipeline.settings import THREAD_BYTES, Budget, Settings
 from piscan.pipeline.workers import in_workers
 from piscan.progress import progress
 from piscan.reads.reader import Watcher
@@ -39,6 +39,8 @@ def scan_library(
 ) -> Outcome:
     """`sinks` get a row per distinct sequence, in output order; `per_read` gets one per read."""
     budget = Budget.of(settings)
+    # Having freed a block this large, glibc keeps our buffers instead of mapping each one afresh.
+    np.empty(THREAD_BYTES // 2, np.uint8)
     classifier = Classifier(
         settings.model, settings.prior, settings.threshold, settings.contaminants
     )

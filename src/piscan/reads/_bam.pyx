@@ -5,7 +5,7 @@ from array import array
 import numpy as np
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 from piscan._records cimport Record, Records, end_of, hash_bytes, mix, name_of, prefetch
 from piscan.reads._alignment cimport (
@@ -14,6 +14,8 @@ from piscan.reads._alignment cimport (
 )
 
 from piscan.reads.faults import MAX_HEADER_BYTES, MAX_RECORD_BYTES, TOO_LARGE, BadInput, bad_record
+
+cdef Py_ssize_t SLACK = 32
 
 cdef enum:  # in the order of KINDS
     ALIGNED
@@ -27,21 +29,22 @@ KINDS = ("aligned", "hard_clipped", "secondary_or_supplementary", "second_mate",
 
 # The two letters that a byte stands for, as stored and as their reverse complement.
 STORED, COMPLEMENT = b"=ACMGRSVTWYHKDBN", b"=TGKCYSBAWRDMHVN"
-cdef uint8_t[512] FORWARD = [STORED[i // 2 >> (0 if i % 2 else 4) & 15] for i in range(512)]
-cdef uint8_t[512] BACKWARD = [COMPLEMENT[i // 2 >> (4 if i % 2 else 0) & 15] for i in range(512)]
+FORWARD = [STORED[i // 2 >> (0 if i % 2 else 4) & 15] for i in range(512)]
+BACKWARD = [COMPLEMENT[i // 2 >> (4 if i % 2 else 0) & 15] for i in range(512)]
+cdef uint8_t[1024] LETTERS = FORWARD + BACKWARD
 
 
 cdef inline void write_bases(
     const uint8_t *packed, Py_ssize_t length, bint reverse, uint8_t *to
 ) noexcept nogil:
-    """An odd length also overwrites one neighbouring byte."""
-    cdef Py_ssize_t i
-    if reverse:
-        for i in range((length + 1) // 2):
-            memcpy(to + length - 2 - 2 * i, BACKWARD + 2 * packed[i], 2)
-    else:
-        for i in range((length + 1) // 2):
-            memcpy(to + 2 * i, FORWARD + 2 * packed[i], 2)
+    """May overwrite one byte before the bases, and SLACK after them."""
+    # Without a branch on the strand or the exact length, which the CPU could not foresee.
+    cdef Py_ssize_t i, size = (length + 1) // 2, step = 1 - 2 * reverse
+    cdef const uint8_t *letters = LETTERS + 512 * reverse
+    packed += reverse * (size - 1)
+    to -= reverse & length
+    for i in range((size + 15) & ~15 if length >= 16 else size):  # stays within the record
+        memcpy(to + 2 * i, letters + 2 * packed[i * step], 2)
 
 
 cdef inline bint is_hard_clipped(const uint8_t *cigar, Py_ssize_t size) noexcept nogil:
@@ -124,7 +127,7 @@ cdef class BamParser:
         cdef bytes data
         cdef Py_ssize_t start, size, first, i, kept = 0
         data, start, size, first = frame
-        cdef uint8_t[::1] memory = np.empty(len(data) + 2, np.uint8)
+        cdef uint8_t[::1] memory = np.empty(len(data) + SLACK, np.uint8)
         cdef uint64_t[::1] addresses = np.empty(size, np.uint64)
         cdef int64_t[::1] kinds = np.zeros(N_KINDS, np.int64)
         cdef const uint8_t *at = <const uint8_t *>data + start
@@ -178,9 +181,9 @@ cdef class BamParser:
 
         if name_length == 1 and name[0] == c"*":
             name_length = 0
-        write_bases(packed, length, flag & REVERSE, name_of(record) + name_length)
+        write_bases(packed, length, flag & REVERSE != 0, name_of(record) + name_length)
         record[0] = Record(0, tags.share if has_share else 0, 0, 0, length, name_length)
-        memcpy(name_of(record), name, name_length)
+        memmove(name_of(record), name, name_length)  # GCC would inline memcpy, slowly
         if name_length and not (has_share or tags.hits == 1 or flag & UNMAPPED):
             record.read_key = hash_bytes(name, name_length, self.lane ^ tags.read_group) | 1
         return 1

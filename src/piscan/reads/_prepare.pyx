@@ -87,13 +87,15 @@ cdef class Preparer:
         self.in_second_word = in_second_word
 
     def prepare(self, Records records, uint64_t first_position):
-        """Return how many reads had the adapter, and the index of a header with no count or -1."""
+        """Return the reads, those with the adapter, the position after the last record, the
+        least count, and the index of the first header that lacks its count or -1.
+        """
         cdef bint counted = self.marker is not None, has_adapter = self.adapter is not None
         cdef bytes marker_bytes = self.marker or b""
         cdef const uint8_t *marker = marker_bytes
         cdef Py_ssize_t marker_size = len(marker_bytes), uncounted = -1
         cdef Py_ssize_t i, name, name_end, end, start
-        cdef uint64_t count, hash, with_adapter = 0
+        cdef uint64_t count, hash, reads = 0, with_adapter = 0, end_position = 0, least = 1
         cdef Record *record
         cdef uint8_t *header
         cdef uint8_t *bases
@@ -125,7 +127,9 @@ cdef class Preparer:
                     memmove(bases_of(record), bases + start, record.length)
 
                 record.position += first_position
+                end_position = max(end_position, record.position + 1)
+                reads, least = min(reads + record.count, 1ull << 63), min(least, record.count)
                 record.hash = hash ^ hash >> 32
                 if record.read_key:  # reads that share a name but not a sequence are two
                     record.read_key = mix(record.read_key, hash) | 1ull << 63
-        return with_adapter, uncounted
+        return reads, with_adapter, end_position, least, uncounted

@@ -7,7 +7,7 @@ does the work per base, for any frame in any thread.
 import numpy as np
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memmove
 
 from piscan._digits cimport whole_number, write_number
 from piscan._records cimport MAX_NAME, Record, Records, bases_of, end_of, name_of
@@ -299,7 +299,7 @@ cdef class TextParser:
                 if self.format == LIST:
                     record.name_length = write_number(first + i + 1, name_of(record))
                 else:
-                    memcpy(name_of(record), text + span.name, record.name_length)
+                    memmove(name_of(record), text + span.name, record.name_length)
                 length = copy_bases(
                     text + span.bases, span.bases_end - span.bases, bases_of(record),
                     self.format == FASTA,

@@ -46,9 +46,12 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
         suggested = Layout(adapter, *cuts).describe()
         log.warning(f"warning: {name}: the reads do not fit this kit; they call for {suggested}")
     elif cuts is None and not is_settled:
-        kits = "".join(f"--kit {kit}, " for kit, known in KITS.items() if known.adapter == adapter)
+        kits = "".join(
+            f"--kit {kit}, " for kit, known in KITS.items() if adapter and known[0] == adapter
+        )
+        seen = f"the adapter is {adapter}" if adapter else "the reads have random bases at an end"
         raise BadInput(
-            f"the adapter is {adapter}, but the reads do not show where the insert starts; "
+            f"{seen}, but it cannot be told where the insert starts and ends; "
             f"give {kits}{'or ' * bool(kits)}--cut 5',3' (bases to drop from each end, as in 0,0)"
         )
     return layout

@@ -144,17 +144,17 @@ class Reader:
     def _reads(self, chunk: Chunk, turn: Turn) -> Records:
         lane = self.lane
         records, kinds = self._parse(chunk, turn)
-        with_adapter, uncounted = self.preparer.prepare(records, lane.first_position)
-        counts, positions = records.counts(), records.positions()
+        first = lane.first_position
+        reads, with_adapter, end, least_count, uncounted = self.preparer.prepare(records, first)
         if uncounted >= 0 and self.options.counts == "auto":
             problem = f"its name has no count, though most have; {NO_COUNT}"
-            raise bad_record(positions[uncounted] - lane.first_position, problem)
+            raise bad_record(records.positions()[uncounted] - first, problem)
         with turn("tally"):
-            if lane.tally["reads"] + counts.sum(dtype=float) > MAX_READS:
+            lane.tally.update(kinds, reads=reads, with_adapter=with_adapter)
+            lane.end_position = max(lane.end_position, end)
+            if lane.tally["reads"] > MAX_READS:
                 raise BadInput("the counts add up to more than 2^62 reads")
-            lane.tally.update(kinds, reads=int(counts.sum()), with_adapter=with_adapter)
-            lane.end_position = max(lane.end_position, int(positions.max(initial=-1)) + 1)
-        return records if counts.all() else records[counts > 0]
+        return records if least_count else records[records.counts() > 0]
 
 
 def named_sequences(path: StrPath) -> Iterator[tuple[str, str]]:

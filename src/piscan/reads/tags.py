@@ -77,6 +77,7 @@ def _random_bases(
     sequences: list[str], own: float, usual: set[int], min_pairs: int = 1
 ) -> int | None:
     """Copies of one RNA agree on its own bases, and only by chance on a kit's random ones."""
+    is_tagged = False
     for depth in DEPTHS:
         pairs = list(islice(_copies(sequences, depth), MAX_PAIRS))
         if len(pairs) < min_pairs:
@@ -92,12 +93,15 @@ def _random_bases(
         is_sure = evidence[best] - evidence[runner_up] >= SURE or len(pairs) >= MIN_FAMILIES
         if best < depth and is_sure and (best in usual or _ends_sharply(agreeing, best, own)):
             return best
+        is_tagged |= len(pairs) >= MIN_FAMILIES and agreeing[:4].mean() < 0.35
+    if is_tagged:
+        raise Contradiction
     return None
 
 
 def _ends_sharply(agreeing: np.ndarray, length: int, own: float) -> bool:
     """Repeats and related RNAs also differ towards their ends, but by degrees."""
-    return bool(agreeing[:length].max() < 0.5 and agreeing[length] > own - 0.2)
+    return bool(agreeing[:length].mean() < 0.4 and agreeing[length] > own - 0.2)
 
 
 def _copies(sequences: list[str], depth: int) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from libc.string cimport memcpy
 
 cdef extern from *:
     void prefetch "__builtin_prefetch"(const void *address) nogil
+    int lowest_bit "__builtin_ctzll"(uint64_t bits) nogil
 
 cpdef enum:
     K = 18
@@ -20,6 +21,7 @@ cdef enum:
 
 cdef uint64_t KMER_MASK = (<uint64_t>1 << 2 * K) - 1
 
+cdef uint64_t[54] CHANGES = [int(change) << 2 * i for i in reversed(range(K)) for change in (1, 2, 3)]
 cdef uint64_t[1024] PATTERNS  # of up to five bits
 
 
@@ -85,19 +87,21 @@ cdef int covering_label(
 ) noexcept nogil:
     """The lowest label among the known k-mers of `kmer` + read[K:], if they cover enough."""
     cdef uint64_t[BATCH] hashes
-    cdef int[BATCH] ends
-    cdef int i, label, found = 0, lowest = LABEL_MASK, covered = 0
-    for i in range(K, length + 1):  # without branches, so that the loads overlap
-        hashes[found], ends[found] = scatter(kmer), i
-        found += passes_sieve(table, scatter(kmer))
-        kmer = (kmer << 2 | read[min(i, length - 1)]) & KMER_MASK
+    cdef uint64_t passed = 0  # as bits: no branch or address waits on a load, so the loads overlap
+    cdef int i, label, lowest = LABEL_MASK, covered = 0
+    for i in range(length - K + 1):
+        hashes[i] = scatter(kmer)
+        passed |= <uint64_t>passes_sieve(table, hashes[i]) << i
+        kmer = (kmer << 2 | read[min(K + i, length - 1)]) & KMER_MASK
     covered_to[0] = 0
-    for i in range(found):
+    while passed:
+        i = lowest_bit(passed)
+        passed &= passed - 1
         label = label_of(table, hashes[i])
         if label != ABSENT:
             lowest = min(lowest, label)
-            covered += min(<int>K, ends[i] - covered_to[0])
-            covered_to[0] = ends[i]
+            covered += min(<int>K, K + i - covered_to[0])
+            covered_to[0] = K + i
     return lowest if covered >= needed else ABSENT
 
 
@@ -108,14 +112,15 @@ cdef int match_read(const Table *table, const uint8_t *read, int length, int nee
     """
     cdef uint64_t[BATCH] neighbours
     cdef uint8_t[BATCH + K] edited
-    cdef uint64_t change, kmer = first_kmer(read)
+    cdef uint64_t change, passed = 0, kmer = first_kmer(read)
     cdef int i, label, end, _unused, found = 0
-    for i in range(K):
-        for change in range(1, 4):
-            neighbours[found] = kmer ^ change << 2 * (K - 1 - i)
-            found += passes_sieve(table, scatter(neighbours[found]))
-    for i in range(found):
-        prefetch(&table.slots[place(scatter(neighbours[i]), table.size)])
+    for i in range(BATCH):
+        passed = 2 * passed + passes_sieve(table, scatter(kmer ^ CHANGES[BATCH - 1 - i]))
+    while passed:
+        neighbours[found] = kmer ^ CHANGES[lowest_bit(passed)]
+        prefetch(&table.slots[place(scatter(neighbours[found]), table.size)])
+        passed &= passed - 1
+        found += 1
 
     label = covering_label(table, kmer, read, length, needed, &end)
     for i in range(found):
