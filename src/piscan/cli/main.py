@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns every failure into one line and an exit code."""
 
 import argparse
+import gc
 import logging
 import os
 import signal
@@ -98,4 +99,7 @@ def console_main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, _terminate)
-    sys.exit(main(sys.argv[1:]))
+    gc.set_threshold(50_000)  # most objects come from imports, and are never garbage
+    code = main(sys.argv[1:])
+    gc.freeze()  # nor need they be searched on the way out
+    sys.exit(code)

@@ -33,8 +33,8 @@ class AbundantSample:
         counts = records.counts()
         keys = _keys(counts, records.hashes())
         order = np.argsort(keys)
-        tied = np.flatnonzero(np.diff(keys[order]) == 0)  # the same count and the same hash
-        tied = np.union1d(tied, tied + 1)
+        same = np.diff(keys[order], prepend=1, append=1) == 0  # in both count and hash
+        tied = same[:-1] | same[1:]
         rows = order[tied]
         order[tied] = rows[np.lexsort((np.array(records[rows].sequences()), keys[rows]))]
         order = order[: self.size]
