@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from piscan._tiles cimport (
     END_MARK, GROUP, RUN, TILE, WORDS, Query, add_four_thetas, add_series, exp_of_negative,
-    start_z, sum_lanes, sum_rows,
+    prefetch, start_z, sum_lanes, sum_rows,
 )
 
 cdef enum:
@@ -140,7 +140,7 @@ cdef class RbfKernel:
         """Score sequences of 19 to 40 nt in this order, given at least their first λ θ terms."""
         cdef Query queries[BLOCK]
         cdef uint8_t tally[MAX_KMERS]
-        cdef Py_ssize_t first = 0, n, i, row, tile
+        cdef Py_ssize_t first = 0, n, i, row, tile, line
         with nogil:
             memset(tally, 0, sizeof(tally))
             while first < decisions.shape[0]:
@@ -153,6 +153,11 @@ cdef class RbfKernel:
                     )
                 for tile in range(self.terms.shape[0]):
                     for i in range(n):
+                        if tile == 0 and first + n + i < decisions.shape[0]:
+                            row = order[first + n + i]  # of the next block
+                            prefetch(&codes[offsets[row]])
+                            for line in range(0, self.lam + 7, 8):
+                                prefetch(&thetas[row, 0] + line)
                         self.add_remainder(&queries[i], tile)
                 for i in range(n):
                     decisions[order[first + i]] = self.intercept + self.finish(&queries[i])
