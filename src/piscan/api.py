@@ -7,10 +7,10 @@ from typing import Any
 
 from piscan.errors import UsageError
 from piscan.files import StrPath
-from piscan.output.columns import ColumnCollector, Columns
 from piscan.pipeline.scan import scan_library
 from piscan.pipeline.settings import Settings
 from piscan.reads.source import Source
+from piscan.scoring.columns import ColumnCollector, Columns
 
 
 def scan(

@@ -7,8 +7,8 @@ from collections import defaultdict
 import pytest
 
 from piscan.batch import matrix
-from piscan.output.rows import COLUMNS
 from piscan.pipeline.settings import Budget
+from piscan.scoring.rows import COLUMNS
 
 ROOMY = Budget(threads=1, workers=0, table_bytes=2**30)
 

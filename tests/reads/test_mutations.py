@@ -14,11 +14,11 @@ from builders import bam, fasta, fastq, multimapped, sam_line, sequenced, small_
 from piscan import PiscanError
 from piscan.counting._tables import SequenceTable
 from piscan.output._rows import format_rows
-from piscan.output.rows import COLUMNS
 from piscan.reads.options import ReadOptions
 from piscan.reads.reader import open_reads
 from piscan.reads.source import Source
 from piscan.scoring.calls import Calls
+from piscan.scoring.rows import COLUMNS
 
 ROUNDS = int(os.environ.get("PISCAN_FUZZ_ROUNDS", 400))
 READS = small_rnas(12, 6)

@@ -8,7 +8,7 @@ from libc.string cimport memchr, memcpy
 from piscan._digits cimport write_number
 from piscan._records cimport Record, Records, bases_of, fetch
 
-from piscan.output.rows import COLUMNS
+from piscan.scoring.rows import COLUMNS
 
 cdef enum:
     WIDEST_CELL = 20

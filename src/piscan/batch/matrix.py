@@ -20,13 +20,13 @@ from piscan.counting._tables import SequenceTable
 from piscan.counting.counter import PARTITIONS
 from piscan.counting.spill import Scratch, Spill
 from piscan.files import StrPath, text_output
-from piscan.output.rows import COLUMNS
 from piscan.parallel import Turn, for_each
 from piscan.pipeline.settings import Budget
 from piscan.reads._prepare import Preparer
 from piscan.reads._text import TextParser
 from piscan.reads.compression import open_blocks
 from piscan.reads.source import Source
+from piscan.scoring.rows import COLUMNS
 from piscan.sheets import as_text
 
 BLOCK_BYTES = 2**20

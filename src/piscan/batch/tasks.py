@@ -14,9 +14,9 @@ from piscan.batch.plan import CALLS, ERROR, RESOURCES, SUMMARY, Plan
 from piscan.batch.samples import Sample
 from piscan.errors import PiscanError
 from piscan.files import text_output
-from piscan.output.summary import as_text
 from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Budget
+from piscan.pipeline.summary import as_text
 from piscan.sheets import write_sheet
 
 NOT_SCANNED = "it has not been scanned with these inputs, settings and this version of piscan"

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from piscan.evidence._profile import count_bases
-from piscan.output.columns import ColumnCollector
-from piscan.output.rows import Rows
 from piscan.parallel import Turn, any_time
 from piscan.scoring.calls import FUNCTION_THRESHOLD, FUNCTIONS, PIRNA, REASONS, Calls
+from piscan.scoring.columns import ColumnCollector
+from piscan.scoring.rows import Rows
 from piscan.sequences import MAX_LENGTH
 
 WEIGHTINGS = ("reads", "distinct")

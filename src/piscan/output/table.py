@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 from piscan.files import StrPath, is_gzip_name, output_file
 from piscan.output._rows import format_rows
-from piscan.output.rows import COLUMNS, Rows, Sink
 from piscan.parallel import Turn, any_time
+from piscan.scoring.rows import COLUMNS, Rows, Sink
 
 
 class BlockWriter:

@@ -9,12 +9,12 @@ from piscan.evidence.signals import signals
 from piscan.files import StrPath
 from piscan.output import multiqc
 from piscan.output.outcome import SKIPPED, Outcome
-from piscan.output.rows import Sink
-from piscan.output.summary import as_text, summarise
 from piscan.pipeline.inputs import Inputs
 from piscan.pipeline.scan import scan_library
 from piscan.pipeline.settings import Budget, Settings
+from piscan.pipeline.summary import as_text, summarise
 from piscan.reads.source import Source
+from piscan.scoring.rows import Sink
 
 
 def scan_for_documents(

@@ -11,13 +11,13 @@ from piscan.errors import UsageError
 from piscan.files import STANDARD_STREAM, StrPath, refuse_overwriting
 from piscan.output._fasta import format_fasta
 from piscan.output.outcome import Outcome
-from piscan.output.rows import Rows, Sink
 from piscan.output.table import BlockWriter, block_output, calls_table
 from piscan.parallel import Turn, any_time
 from piscan.pipeline.scan import scan_library
 from piscan.pipeline.settings import Settings
 from piscan.reads.source import Source
 from piscan.scoring.calls import PIRNA
+from piscan.scoring.rows import Rows, Sink
 
 EXTENSIONS = r"(?i)(\.calls)?(\.(bam|cram|sam|f(ast)?[aq]|fna|tsv|txt))?(\.(b?gz|bz2|xz|zst))?$"
 

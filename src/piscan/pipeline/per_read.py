@@ -8,9 +8,9 @@ import numpy as np
 from piscan._records import Records
 from piscan.counting._tables import SequenceTable
 from piscan.counting.positions import PositionSet
-from piscan.output.rows import Rows, Sink
 from piscan.parallel import Turn
 from piscan.scoring.calls import Calls
+from piscan.scoring.rows import Rows, Sink
 
 CALL_BYTES = 28  # held twice while they are joined
 

@@ -13,7 +13,6 @@ from piscan.counting.ordering import OrderedRows
 from piscan.errors import PiscanError
 from piscan.files import StrPath
 from piscan.output.outcome import Outcome
-from piscan.output.rows import Rows, Sink
 from piscan.parallel import Turn, for_each
 from piscan.pipeline.inputs import Inputs
 from piscan.pipeline.per_read import PerRead
@@ -24,6 +23,7 @@ from piscan.reads.reader import Watcher
 from piscan.reads.source import Source
 from piscan.scoring.calls import CALLS, REASONS, Calls
 from piscan.scoring.classifier import PRIOR_SAMPLE, Classifier
+from piscan.scoring.rows import Rows, Sink
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 
 BATCHES_PER_WORKER = 2  # with fewer, starting it costs more than it saves

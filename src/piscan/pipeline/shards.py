@@ -7,12 +7,12 @@ import numpy as np
 
 from piscan.errors import PiscanError
 from piscan.files import StrPath
-from piscan.output.rows import COLUMNS
 from piscan.reads.compression import open_blocks
 from piscan.reads.faults import BadInput
 from piscan.reads.formats import text_format
 from piscan.reads.source import Source
 from piscan.scoring.model import PRETRAINED, load_model
+from piscan.scoring.rows import COLUMNS
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 
 HEAD_BYTES = 2**16

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import piscan
-from piscan.output.columns import Columns
+from piscan.scoring.columns import Columns
 
 # Replicates are lanes of one library.
 RICH = {

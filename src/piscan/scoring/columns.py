@@ -3,9 +3,9 @@
 import numpy as np
 
 from piscan._records import Records
-from piscan.output.rows import COLUMNS, Rows
 from piscan.parallel import Turn
 from piscan.scoring.calls import CALLS, FUNCTION_THRESHOLD, FUNCTIONS, REASONS, Calls
+from piscan.scoring.rows import COLUMNS, Rows
 
 Columns = dict[str, np.ndarray]
 
