@@ -141,12 +141,11 @@ cdef class Records:
                     kept += 1
         return usable_array, codes_array[:offsets[kept]], offsets_array[:kept + 1]
 
-    def split(self, Py_ssize_t parts, bint by_read=False):
-        """Deal the records, in order, into a power of two of parts by sequence or by read."""
+    def split(self, Py_ssize_t parts):
+        """Deal the records, in order, into a power of two of parts, by their sequences."""
         if parts == 1:
             return [self]
-        keys = self.read_keys() if by_read else self.hashes()
-        part = (keys & (parts - 1)).astype(np.uint8)
+        part = (self.hashes() & (parts - 1)).astype(np.uint8)
         dealt = self[np.argsort(part, kind="stable")]
         ends = np.bincount(part, minlength=parts).cumsum().tolist()
         return [dealt[start:end] for start, end in zip([0, *ends], ends)]

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 import pysam
 import pytest
 
-from piscan.evidence import alignments, bins
+from piscan.counting import bins
+from piscan.evidence import alignments
 from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Settings
 

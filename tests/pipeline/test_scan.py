@@ -113,7 +113,9 @@ def test_spilling_does_not_change_a_byte(
     monkeypatch.setattr(spill, "Scratch", lambda folder: opened.append(folder) or original(folder))
     monkeypatch.setattr(Budget, "of", lambda _: Budget(threads, 0, table_bytes_allowed))
     assert table_bytes(*run, tmp_dir=tmp_path, **sizes) == expected
-    assert opened == [tmp_path] * 3  # unchecked reads, partitions and buckets
+    assert opened == [tmp_path] * 2  # partitions and buckets
+    with subprocess.Popen(["cat", aligned], stdout=subprocess.PIPE) as pipe:
+        assert table_bytes(f"/dev/fd/{pipe.stdout.fileno()}", *run[1:], **sizes) == expected
     assert [path.name for path in tmp_path.iterdir()] == ["calls.gz"]
 
 

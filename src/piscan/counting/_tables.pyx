@@ -1,4 +1,4 @@
-"""The hash tables of counting: distinct sequences, and reads already met."""
+"""The tables of counting: distinct sequences, reads already met, and pages of bins."""
 
 import mmap
 
@@ -144,8 +144,12 @@ cdef class KeySet:
     cdef uint64_t[::1] slots
     cdef Py_ssize_t size
 
-    def __init__(self):
-        self.slots = np.zeros(1, np.uint64)
+    def __init__(self, expected=0):
+        self.slots = np.zeros(2 * expected + 1, np.uint64)
+
+    def slots_in_use(self):
+        """The members, among zeros."""
+        return np.asarray(self.slots)
 
     @property
     def nbytes(self):
@@ -156,27 +160,27 @@ cdef class KeySet:
         slots = slots_for(self.size + more, self.slots.shape[0])
         return self.nbytes + 8 * slots * (slots > self.slots.shape[0])
 
-    def meet(self, const uint64_t[::1] keys, bint add):
-        """Which keys were already members. With `add`, the others join as they are met."""
+    def meet(self, const uint64_t[::1] keys):
+        """Which keys were already members. The others join as they are met."""
         cdef Py_ssize_t slots = slots_for(self.size + keys.shape[0], self.slots.shape[0])
         cdef uint64_t[::1] old = self.slots
         cdef uint8_t[::1] view
-        if add and slots > old.shape[0]:
+        if slots > old.shape[0]:
             self.slots, self.size = zeros(slots, np.uint64), 0
             with nogil:
-                self.look_up(&old[0], old.shape[0], True, NULL)
+                self.look_up(&old[0], old.shape[0], NULL)
         known = np.zeros(keys.shape[0], bool)
         if keys.shape[0]:
             view = known.view(np.uint8)
             with nogil:
-                self.look_up(&keys[0], keys.shape[0], add, &view[0])
+                self.look_up(&keys[0], keys.shape[0], &view[0])
         return known
 
     cdef inline Py_ssize_t home(self, uint64_t key) noexcept nogil:
         return (key >> 31 & 0xFFFFFFFFull) * self.slots.shape[0] >> 32
 
     cdef inline void look_up(
-        self, const uint64_t *keys, Py_ssize_t count, bint add, uint8_t *known
+        self, const uint64_t *keys, Py_ssize_t count, uint8_t *known
     ) noexcept nogil:
         cdef Py_ssize_t i, at
         for i in range(count):
@@ -189,6 +193,26 @@ cdef class KeySet:
                 at = at + 1 if at + 1 < self.slots.shape[0] else 0
             if self.slots[at]:
                 known[i] = True
-            elif add:
+            else:
                 self.slots[at] = keys[i]
                 self.size += 1
+
+
+def deal(
+    const uint64_t[:, ::1] rows,
+    const uint8_t[::1] bins,
+    Py_ssize_t start,
+    uint64_t[:, :, ::1] pages,
+    int64_t[::1] filled,
+):
+    """Copy the columns that fit to their bins' pages. Return the first row with no room, if any."""
+    cdef Py_ssize_t i = start, width = pages.shape[2], room = pages.shape[1]
+    cdef uint64_t *to
+    with nogil:
+        while i < rows.shape[0] and filled[bins[i]] < room:
+            to = &pages[bins[i], filled[bins[i]], 0]
+            prefetch(to + 16)
+            to[0], to[1], to[width - 1] = rows[i, 0], rows[i, 1], rows[i, width - 1]
+            filled[bins[i]] += 1
+            i += 1
+    return i

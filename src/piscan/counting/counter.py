@@ -1,6 +1,5 @@
 """Counts distinct sequences: in memory while they fit, and by partitions on disk past that."""
 
-import threading
 from collections.abc import Callable
 
 from piscan._records import Records
@@ -10,19 +9,22 @@ from piscan.counting.spill import Spill
 from piscan.files import StrPath
 from piscan.parallel import Turn, for_each
 
+Consumer = Callable[[Records, Turn], object]
 PARTITIONS = 256
 MAX_SHARDS = 16
 SORT_BYTES_PER_ROW = 72  # the arrays that put a table's rows in order
+SPILL_BYTES_PER_ROW = 36  # those that deal them into partitions
 
 
 class SequenceCounter:
     """Threads work on different shards at once. Each shard takes the chunks in input order."""
 
-    def __init__(self, threads: int, memory: int, folder: StrPath | None) -> None:
+    def __init__(self, threads: int, memory: int, folder: StrPath | None, once: bool) -> None:
+        """`once` says that the input cannot be read again."""
         shards = 1 << (min(max(threads // 2, 1), MAX_SHARDS).bit_length() - 1)
         self.threads, self.memory = threads, memory
         self.tables = [SequenceTable() for _ in range(shards)]
-        self.repeats = Repeats(shards, memory // 2, folder)
+        self.repeats = Repeats(shards, memory // 2, folder, keep=once)
         self.spill = Spill(folder)
 
     @property
@@ -36,20 +38,14 @@ class SequenceCounter:
             with turn(("count", shard)):
                 self._count(shard, reads)
 
-    def finish(self) -> None:
-        """Settle the repeats that could not be checked as they came."""
-        self.repeats.seen.clear()
-        counting = threading.Lock()
-
-        def correct(number: int, _turn: Turn) -> None:
-            for records in self.repeats.corrections(number, self.repeats.memory // self.threads):
-                with counting:
-                    for shard, part in enumerate(records.split(len(self.tables))):
-                        self._count(shard, part)
-
-        if self.repeats.unchecked:
-            for_each(self.repeats.unchecked.bins(), correct, self.threads)
-            self.repeats.unchecked.close()
+    def finish(self, again: Callable[[Consumer], object]) -> None:
+        """`again` reads the input once more, which only repeats that were found late call for."""
+        self.repeats.finish(self.threads)
+        if self.repeats.late.size and self.repeats.kept is None:
+            again(self._take_back)
+        elif self.repeats.late.size:
+            for_each(self.repeats.kept_records(), self._take_back, self.threads)
+        self.repeats.close()
         if self.spill:
             for_each(range(len(self.tables)), lambda shard, _: self._flush(shard), self.threads)
 
@@ -78,15 +74,19 @@ class SequenceCounter:
 
     def close(self) -> None:
         self.spill.close()
-        self.repeats.unchecked.close()
+        self.repeats.close()
+
+    def _take_back(self, records: Records, turn: Turn) -> None:
+        for shard, part in enumerate(self.repeats.corrections(records).split(len(self.tables))):
+            with turn(("count", shard)):
+                self._count(shard, part)
 
     def _count(self, shard: int, records: Records) -> None:
         table = self.tables[shard]
         table.add(records)
-        tracking = self.repeats.memory if self.repeats.is_tracking else 0
-        if table.nbytes + SORT_BYTES_PER_ROW * table.size > (self.memory - tracking) / len(
-            self.tables
-        ):
+        spare_per_row = SPILL_BYTES_PER_ROW if self.spill else SORT_BYTES_PER_ROW
+        room = (self.memory - self.repeats.reserved_bytes) / len(self.tables)
+        if table.nbytes + spare_per_row * table.size > room:
             self._flush(shard)
 
     def _flush(self, shard: int) -> None:

@@ -2,7 +2,6 @@ import numpy as np
 
 from piscan.reads.reader import Lane
 
-N_BINS: int
 MAX_READS: int
 MAX_REFERENCES: int
 
@@ -21,6 +20,3 @@ class Placer:
 
 def reads_of(unweighed: np.ndarray, by_sequence: bool) -> np.ndarray: ...
 def weigh(unweighed: np.ndarray, hits: np.ndarray) -> _Binned: ...
-def deal(
-    rows: np.ndarray, bins: np.ndarray, start: int, pages: np.ndarray, filled: np.ndarray
-) -> int: ...

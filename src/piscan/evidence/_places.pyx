@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 from piscan._records cimport hash_bytes, load64, mix, prefetch
 from piscan.evidence._place cimport (
-    BINS, HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, REFERENCE_SHIFT, SPAN, UNIT,
+    HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, REFERENCE_SHIFT, SPAN, UNIT,
     bin_of, capped_sum,
 )
 from piscan.reads._alignment cimport (
@@ -22,7 +22,7 @@ cdef enum:
     RECENT_BITS = 12
     TAG_BITS = 20
 
-N_BINS, MAX_READS, MAX_REFERENCES = BINS, ~0ull // UNIT, 1 << 64 - REFERENCE_SHIFT
+MAX_READS, MAX_REFERENCES = ~0ull // UNIT, 1 << 64 - REFERENCE_SHIFT
 
 
 cdef packed struct Unweighed:  # an alignment that waits for its read's hits to be counted
@@ -235,23 +235,3 @@ cdef class Placer:
         if not is_whole:
             unweighed[1] = Unweighed(unweighed.read, three, count, unweighed.bin)
         return unweighed + 2 - is_whole
-
-
-def deal(
-    const uint64_t[:, ::1] rows,
-    const uint8_t[::1] bins,
-    Py_ssize_t start,
-    uint64_t[:, :, ::1] pages,
-    int64_t[::1] filled,
-):
-    """Copy the columns that fit to their bins' pages. Return the first row with no room, if any."""
-    cdef Py_ssize_t i = start, width = pages.shape[2], room = pages.shape[1]
-    cdef uint64_t *to
-    with nogil:
-        while i < rows.shape[0] and filled[bins[i]] < room:
-            to = &pages[bins[i], filled[bins[i]], 0]
-            prefetch(to + 16)
-            to[0], to[1], to[width - 1] = rows[i, 0], rows[i, 1], rows[i, width - 1]
-            filled[bins[i]] += 1
-            i += 1
-    return i

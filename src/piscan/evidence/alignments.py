@@ -10,11 +10,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from piscan.counting.bins import Bins
 from piscan.counting.spill import Scratch
 from piscan.errors import PiscanError
 from piscan.evidence._places import MAX_READS, MAX_REFERENCES, Placer, reads_of, weigh
 from piscan.evidence._stacks import Pairer, Sums
-from piscan.evidence.bins import Bins
 from piscan.evidence.profile import PIRNA_SIZES
 from piscan.files import StrPath
 from piscan.parallel import Turn, for_each

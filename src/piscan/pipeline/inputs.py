@@ -27,11 +27,9 @@ class Inputs:
         self.sources = [Source.of(source) for source in sources]
         self.settings, self.watch = settings, watch
         self.lanes: list[Lane] = []
-        self.spools = {
-            number: Scratch(settings.tmp_dir)
-            for number, source in enumerate(self.sources)
-            if not source.can_be_read_twice() and twice
-        }
+        pipes = [n for n, source in enumerate(self.sources) if not source.can_be_read_twice()]
+        self.spools = {number: Scratch(settings.tmp_dir) for number in pipes if twice}
+        self.only_once = bool(pipes) and not twice
 
     def for_each(self, task: str, consume: Callable[[Records, Turn], object], threads: int) -> None:
         def consume_and_report(records: Records, turn: Turn) -> None:

@@ -47,10 +47,12 @@ def scan_library(
     with ExitStack() as cleanup:
         cleanup.enter_context(threadpool_limits(1))  # our threads and workers take the whole budget
         inputs = cleanup.enter_context(closing(Inputs(sources, settings, bool(per_read), watch)))
-        counter = SequenceCounter(budget.threads, budget.table_bytes, settings.tmp_dir)
+        counter = SequenceCounter(
+            budget.threads, budget.table_bytes, settings.tmp_dir, inputs.only_once
+        )
         cleanup.enter_context(closing(counter))
         inputs.for_each("reading", counter.add, budget.threads)
-        counter.finish()
+        counter.finish(partial(inputs.for_each, "uncounting repeats", threads=budget.threads))
         rows = cleanup.enter_context(closing(OrderedRows(counter, PRIOR_SAMPLE, settings.tmp_dir)))
         if rows.firsts.has_duplicates():
             names = ", ".join(lane.name for lane in inputs.lanes)

@@ -21,7 +21,7 @@ cdef enum:
 
 cdef uint64_t KMER_MASK = (<uint64_t>1 << 2 * K) - 1
 
-cdef uint64_t[54] CHANGES = [int(change) << 2 * i for i in reversed(range(K)) for change in (1, 2, 3)]
+cdef uint64_t[54] CHANGES = [int(by) << 2 * i for i in reversed(range(K)) for by in (1, 2, 3)]
 cdef uint64_t[1024] PATTERNS  # of up to five bits
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from piscan.counting._tables import deal
 from piscan.counting.spill import Scratch
-from piscan.evidence._places import N_BINS, deal
 from piscan.files import StrPath
 
+N_BINS = 256  # a byte names a bin
 MAX_PAGE_ROWS = 4000
 PIECE_ROWS = 2**15
 
