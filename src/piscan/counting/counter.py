@@ -47,7 +47,8 @@ class SequenceCounter:
             for_each(self.repeats.kept_records(), self._take_back, self.threads)
         self.repeats.close()
         if self.spill:
-            for_each(range(len(self.tables)), lambda shard, _: self._flush(shard), self.threads)
+            for shard in range(len(self.tables)):
+                self._flush(shard, self.threads)
 
     def take_records(self) -> Records:
         """Every distinct sequence, if nothing was spilled."""
@@ -87,8 +88,9 @@ class SequenceCounter:
         spare_per_row = SPILL_BYTES_PER_ROW if self.spill else SORT_BYTES_PER_ROW
         room = (self.memory - self.repeats.reserved_bytes) / len(self.tables)
         if table.nbytes + spare_per_row * table.size > room:
-            self._flush(shard)
+            # The other threads will soon be waiting for this shard, so their CPUs are free.
+            self._flush(shard, max(self.threads // len(self.tables), 1))
 
-    def _flush(self, shard: int) -> None:
-        self.spill.add(self.tables[shard].records().split(PARTITIONS))
+    def _flush(self, shard: int, threads: int) -> None:
+        self.spill.add(self.tables[shard].records().split(PARTITIONS), threads=threads)
         self.tables[shard] = SequenceTable()

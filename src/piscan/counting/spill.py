@@ -12,8 +12,9 @@ import numpy as np
 
 from piscan._records import Records
 from piscan.files import StrPath, errors_naming
+from piscan.parallel import Turn, for_each
 
-PIECE_BYTES = 2**21
+PIECE_BYTES, PIECE_RECORDS = 2**21, 2**14
 
 
 class Scratch:
@@ -59,15 +60,18 @@ class Spill:
     def __bool__(self) -> bool:
         return self.scratch is not None
 
-    def add(self, parts: Sequence[Records], named: bool = True) -> None:
+    def add(self, parts: Sequence[Records], named: bool = True, threads: int = 1) -> None:
         """Put each part in the bin with its index."""
         with self.opening:
             scratch = self.scratch = self.scratch or Scratch(self.folder)
-        for number, part in enumerate(parts):
-            for start in range(0, len(part), 2**14):
-                piece = part[start : start + 2**14]
+
+        def write(number: int, _turn: Turn) -> None:
+            for start in range(0, len(parts[number]), PIECE_RECORDS):
+                piece = parts[number][start : start + PIECE_RECORDS]
                 packed = piece.pack(named)
                 self.extents[number].extend((scratch.append(packed.data), len(packed), len(piece)))
+
+        for_each(range(len(parts)), write, threads)
 
     def bins(self) -> list[int]:
         return sorted(self.extents)
