@@ -1,14 +1,17 @@
-"""Every command beside a peer measured in the same run. Needs samtools, seqkit and cutadapt.
+"""Every command beside a peer measured in the same run. Needs samtools, seqkit and R's glmnet.
 
 python benchmarks/speed.py FOLDER [--large] [--only WORD]
 """
 
 import argparse
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
 from inputs import library, reference
 from measure import heading, python, row, seconds
+from piscan.reads.kits import TRUSEQ
 
 PYSAM_LOOP = """
 import collections, sys, pysam
@@ -16,7 +19,18 @@ with pysam.AlignmentFile(sys.argv[1], check_sq=False, threads=int(sys.argv[2])) 
     collections.Counter(read.query_sequence for read in file.fetch(until_eof=True))
 """
 API = "import sys, piscan; piscan.scan(sys.argv[1])"
-TRUSEQ = "TGGAATTCTCGGGTGCCAAGG"
+SKLEARN_FIT = """
+import sys, piscan
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.svm import SVC
+from piscan.scoring.model import load_model
+classes = [open(path).read().split()[1::2] for path in sys.argv[1:]]
+labels = [number for number, sequences in enumerate(classes) for _ in sequences]
+for setting in (member.setting for member in load_model("paper").first.members):
+    vectors = piscan.PseKNC(**vars(setting.composition)).fit_transform(sum(classes, []))
+    svm = SVC(C=setting.cost, gamma=setting.gamma)
+    CalibratedClassifierCV(svm, ensemble=False).fit(vectors, labels)
+"""
 
 
 def scans(folder, reads, share, cores, everything):
@@ -74,6 +88,15 @@ def start_up(folder):
         yield kind, f"piscan run {small} -o {folder / 'calls.tsv'}", *numpy
 
 
+def training(folder):
+    positive, negative = library(folder, 1000, 1.0, "fasta"), folder / "negative.fa"
+    negative.write_text(library(folder, 1001, 1.0, "fasta").read_text().replace("\nT", "\nGC"))
+    for recipe in ("paper", "default"):
+        command = f"piscan train --positive {positive} --negative {negative} --recipe {recipe}"
+        peer = ("the paper's SVCs in scikit-learn", python(SKLEARN_FIT, positive, negative))
+        yield f"train --recipe {recipe}", f"{command} -o {folder / 'model.npz'}", *peer
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the inputs, which later runs reuse")
@@ -82,12 +105,12 @@ def main():
     args = parser.parse_args()
     folder = args.folder.resolve()
 
-    cases = [("100", 2, 10, start_up(folder))]
+    cases = [("100", 2, 10, start_up(folder)), ("2,001", 2, 1, training(folder))]
     sizes = [(5, 0.25, 2, True), (5, 0.25, 1, False), (5, 0.01, 2, False), (5, 0.9, 2, False)]
     for millions, share, cores, everything in sizes + [(50, 0.25, 2, False)] * args.large:
         jobs = scans(folder, millions * 10**6, share, cores, everything)
         cases.append(
-            (f"{millions} M, {share:.0%} distinct", cores, 3 if millions < 50 else 1, jobs)
+            (f"{millions} M, {share:.0%} distinct", cores, 2 if millions < 50 else 1, jobs)
         )
 
     timed = cache(seconds)
@@ -97,6 +120,8 @@ def main():
             if args.only in f"{reads} | {cores} | {what}":
                 own, other = timed(ours, cores, repeats), timed(theirs, cores, repeats)
                 row(reads, cores, what, own, peer, other, own / other)
+    if not args.only:
+        subprocess.run([sys.executable, Path(__file__).with_name("crf.py")], check=True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import signal
 import sys
 from dataclasses import dataclass
 from types import ModuleType
@@ -47,3 +48,9 @@ def level(request, monkeypatch):
             if isinstance(value, ModuleType) and value.__name__.endswith(("_avx2", "_avx512")):
                 monkeypatch.setattr(module, attribute, simd.load(value.__name__.rsplit("_", 1)[0]))
     return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_reaches_children():
+    """A shell starts background jobs with SIGINT ignored, and children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
