@@ -13,7 +13,7 @@ from piscan.sequences import MAX_LENGTH
 KNOWN = tuple(dict.fromkeys([*(k.adapter for k in KITS.values() if k.adapter), *OTHER_ADAPTERS]))
 MAX_START = 100  # further in, it is not the adapter of a small RNA
 MIN_FAMILIES, MAX_FAMILIES = 20, 500
-ADAPTER_BASES = 21
+MIN_UNKNOWN_BASES, ADAPTER_BASES = 8, 21
 CONSENSUS, UNANIMOUS = 0.85, 0.95
 
 
@@ -90,10 +90,11 @@ def _known_adapter(reads: list[str], plainly_raw: bool) -> tuple[str, float]:
 
 def _unknown_adapter(reads: list[str]) -> str | None:
     """Grow the commonest word in both directions, for as long as these unrelated reads agree."""
-    # The short word is for runs that end a few bases into the adapter.
-    seed = (
-        (_shared_word(reads, 10) or _shared_word(reads, 6)) if len(reads) >= MIN_FAMILIES else None
-    )
+    if len(reads) < MIN_FAMILIES:
+        return None
+    seed = _shared_word(reads, 10)
+    if seed is None and max(map(len, reads)) <= MAX_LENGTH:  # the run ends a few bases into it
+        seed = _shared_word(reads, 6)
     if seed is None:
         return None
     holders = [read.partition(seed) for read in reads if seed in read]
@@ -101,7 +102,8 @@ def _unknown_adapter(reads: list[str]) -> str | None:
     right = _consensus([after for _, _, after in holders], CONSENSUS)
     if typical([len(before) for before, _, _ in holders]) - len(left) < 15 or len(left) > 30:
         return None  # what the reads share is an RNA
-    return (left + seed + right)[:ADAPTER_BASES]
+    adapter = left + seed + right
+    return adapter[:ADAPTER_BASES] if len(adapter) >= MIN_UNKNOWN_BASES else None
 
 
 def _shared_word(reads: list[str], size: int) -> str | None:
