@@ -2,8 +2,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-HEADER_BYTES: int
-
 class Records:
     addresses: np.ndarray
     owner: object

@@ -7,8 +7,6 @@ from libc.stdint cimport int64_t
 
 cdef uint8_t[256] CODES = [{65: 0, 67: 1, 71: 2, 84: 3}.get(letter, 4) for letter in range(256)]
 
-HEADER_BYTES = sizeof(Record)
-
 
 @cython.final
 cdef class Records:
