@@ -23,3 +23,9 @@ cdef inline Py_ssize_t write_number(uint64_t value, uint8_t *to) noexcept nogil:
         to[i] = c"0" + value % 10
         value //= 10
     return digits
+
+
+cdef inline uint8_t *put_number(uint8_t *to, uint64_t value) noexcept nogil:
+    """Write a tab and the number. Return where they end."""
+    to[0] = c"\t"
+    return to + 1 + write_number(value, to + 1)

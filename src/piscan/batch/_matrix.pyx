@@ -5,7 +5,7 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
-from piscan._digits cimport write_number
+from piscan._digits cimport put_number
 from piscan._records cimport Record, Records, bases_of, fetch
 
 from piscan.scoring.rows import COLUMNS
@@ -50,8 +50,7 @@ def format_counts(Records sequences, const int64_t[:, ::1] counts):
             memcpy(to, bases_of(record), record.length)
             to += record.length
             for column in range(counts.shape[1]):
-                to[0] = c"\t"
-                to += 1 + write_number(counts[row, column], to + 1)
+                to = put_number(to, counts[row, column])
             to[0] = c"\n"
             to += 1
             ends[row] = to - &view[0]

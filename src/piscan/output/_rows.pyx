@@ -6,7 +6,7 @@ from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcpy
 
-from piscan._digits cimport write_number
+from piscan._digits cimport put_number, write_number
 from piscan._records cimport Record, Records, bases_of, fetch, name_of
 
 from piscan.scoring.calls import CALLS, FUNCTION_THRESHOLD, FUNCTIONS, REASONS
@@ -36,11 +36,6 @@ fill(FUNCTION_WORDS, (*FUNCTIONS, "NA"))
 cdef inline uint8_t *put_word(uint8_t *to, const Word *word) noexcept nogil:
     memcpy(to, word, sizeof(Word))
     return to + word.length
-
-
-cdef inline uint8_t *put_number(uint8_t *to, int64_t value) noexcept nogil:
-    to[0] = c"\t"
-    return to + 1 + write_number(value, to + 1)
 
 
 cdef inline uint8_t *put_missing(uint8_t *to) noexcept nogil:
