@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 
 from piscan.batch import matrix
+from piscan.errors import PiscanError
 from piscan.pipeline.settings import Budget
 from piscan.scoring.rows import COLUMNS
 
@@ -79,3 +80,12 @@ def test_no_pirna_gives_the_header_alone(tmp_path):
 def test_counts_past_32_bits(tmp_path):
     samples = {"a": [("ACGT" * 7, 10**17, "non-piRNA")], "b": [("ACGT" * 7, 1, "piRNA")]}
     assert build(tmp_path, samples) == f"sequence\ta\tb\n{'ACGT' * 7}\t{10**17}\t1\n"
+
+
+@pytest.mark.parametrize(
+    "row", ["a\tACGT\n", "a\tA\t1\t1\tpiRNA\t1\n", "a\tA\t1\tx\tpiRNA" + "\t1" * 9 + "\n", "a\tAC"]
+)
+def test_a_damaged_row_is_refused(tmp_path, row):
+    (table := tmp_path / "calls.tsv").write_text(f"header\n{row}")
+    with pytest.raises(PiscanError, match=r"calls\.tsv: .* row is "):
+        matrix.write_matrix(tmp_path / "counts.tsv", {"a": table}, 1, ROOMY, tmp_path)

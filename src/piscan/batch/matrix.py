@@ -1,32 +1,28 @@
 """The sequence-by-sample count matrix, in bounded memory.
 
 Each calls table is read once and dealt to disk by hash, which brings a sequence's counts together.
-Each partition becomes runs of finished lines, by falling total, and the runs are merged.
+Each partition becomes runs of finished lines, by falling total, and the runs are interleaved.
 """
 
 import csv
-import heapq
-import struct
 from collections.abc import Iterator
 from contextlib import closing
-from operator import itemgetter
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from piscan._records import Records
-from piscan.batch._matrix import call_initials, format_counts
+from piscan.batch._matrix import format_counts, read_scored
 from piscan.counting._tables import SequenceTable
 from piscan.counting.counter import PARTITIONS
 from piscan.counting.spill import Scratch, Spill
 from piscan.files import StrPath, text_output
 from piscan.parallel import Turn, for_each
 from piscan.pipeline.settings import Budget
-from piscan.reads._prepare import Preparer
-from piscan.reads._text import TextParser
 from piscan.reads.compression import open_blocks
+from piscan.reads.faults import BadInput
 from piscan.reads.source import Source
-from piscan.scoring.rows import COLUMNS
 from piscan.sheets import as_text
 
 BLOCK_BYTES = 2**20
@@ -35,7 +31,6 @@ RUN_CELLS = 2**18
 RUN_ROWS = 2**14
 WORKING_BYTES_PER_BYTE = 6  # of a partition, with its table and the arrays that order it
 SAMPLE_SHIFT = 33  # a record's position: its sample, its first_seen, and a bit for "is a piRNA"
-GROUP = struct.Struct("3q")  # lines with one total: minus that total, their start, their bytes
 
 
 def write_matrix(
@@ -44,7 +39,7 @@ def write_matrix(
     """A line for each sequence that any table calls a piRNA, with its count in every table."""
     tables = list(by_sample.values())
     room = budget.table_bytes // budget.threads
-    runs: list[list[range]] = [[] for _ in range(PARTITIONS)]
+    groups: list[list[np.ndarray]] = [[] for _ in range(PARTITIONS)]
 
     def deal(sample: int, _turn: Turn) -> None:
         for records in _buffered(_scored_rows(tables[sample], sample), room):
@@ -53,7 +48,7 @@ def write_matrix(
     def tabulate(number: int, _turn: Turn) -> None:
         for records in _pieces(spill, number, room):
             for sequences, counts in _rows(records, len(tables), min_count):
-                runs[number].append(_store_run(lines, sequences, counts))
+                groups[number].append(_store_run(lines, sequences, counts))
 
     with text_output(path) as file, closing(Scratch(tmp_dir)) as lines:
         with closing(Spill(tmp_dir)) as spill:
@@ -62,26 +57,21 @@ def write_matrix(
         header = ["sequence", *map(as_text, by_sample)]
         csv.writer(file, delimiter="\t", lineterminator="\n").writerow(header)
         file.flush()
-        groups = (_groups(lines, run) for partition in runs for run in partition)
-        for _, start, size in heapq.merge(*groups, key=itemgetter(0)):
-            file.buffer.write(_read(lines, start, size))
+        merged = np.concatenate([np.empty((0, 3), np.int64), *chain(*groups)])
+        for _, start, size in merged[np.argsort(-merged[:, 0], kind="stable")]:
+            text = memoryview(bytearray(size))
+            lines.read(start, text)
+            file.buffer.write(text)
 
 
 def _scored_rows(table: Path, sample: int) -> Iterator[Records]:
-    parser = TextParser("calls table", 1, len(COLUMNS))
-    hasher = Preparer(None, 0, 0, None, False)
     with open_blocks(Source.of(table), BLOCK_BYTES) as blocks:
-        text = next(blocks)().partition(b"\n")[2]
-        while text:
-            whole = text.rfind(b"\n") + 1 or len(text)
-            rows, text = text[:whole], text[whole:] + next(blocks, bytes)()
-            records, _ = parser.extract(parser.frame(rows, True))
-            hasher.prepare(records, 0)
-            calls = call_initials(rows, len(records))
-            records.set_positions(
-                sample << SAMPLE_SHIFT | records.positions() << 1 | (calls == b"p")
-            )
-            yield records[calls != b"u"].copy(named=False)  # unscored here is unscored everywhere
+        rest = next(blocks)().partition(b"\n")[2]
+        for block in chain([bytes], blocks):
+            records, rest = read_scored(rest + block(), sample << SAMPLE_SHIFT)
+            yield records
+        if rest:
+            raise BadInput("the last row is cut short")
 
 
 def _buffered(parts: Iterator[Records], room: int) -> Iterator[Records]:
@@ -117,47 +107,34 @@ def _pieces(spill: Spill, number: int, room: int) -> Iterator[Records]:
 
 def _rows(cells: Records, samples: int, min_count: int) -> Iterator[tuple[Records, np.ndarray]]:
     """The piRNAs among these records, by falling total, as blocks of sequences and counts."""
+    positions, counts = cells.positions(), cells.counts()
     table = SequenceTable()
-    table.add(cells[cells.positions() & 1 == 1])
+    table.add(cells[positions & 1 == 1])
     sequences = table.records()
     sequences.set_positions(np.arange(len(sequences)))
     row = table.positions_of(cells)
-    cells, row = cells[row >= 0], row[row >= 0]
-    positions, counts = cells.positions(), cells.counts()
+    row, positions, counts = (column[row >= 0] for column in (row, positions, counts))
 
     totals, firsts = np.zeros(len(sequences), np.int64), np.full(len(sequences), 2**63 - 1)
     np.add.at(totals, row, counts)
     np.minimum.at(firsts, row, positions)  # threads dealt the samples in any order
-    order = np.lexsort((firsts, _slices(sequences), -totals))
+    order = np.lexsort((firsts, _slices(sequences).astype(np.uint8), -totals))
     rank = np.argsort(order)[row]
-    by_rank = np.argsort(rank)
-    rank = rank[by_rank]
 
     sequences = sequences[order[totals[order] >= min_count]]
     step = min(RUN_CELLS // samples + 1, RUN_ROWS)
-    for start in range(0, len(sequences), step):
-        block = np.zeros((min(step, len(sequences) - start), samples), np.int64)
-        span = slice(*rank.searchsorted([start, start + len(block)]))
-        own = by_rank[span]
-        block[rank[span] - start, positions[own] >> SAMPLE_SHIFT] = counts[own]
-        yield sequences[start : start + step], block
+    runs = (rank // step).astype(np.min_scalar_type(len(order) // step))  # for a radix sort
+    by_run = np.split(np.argsort(runs, kind="stable"), np.bincount(runs).cumsum())
+    for start, own in zip(range(0, len(sequences), step), by_run, strict=False):
+        block = np.zeros((step, samples), np.int64)
+        block[rank[own] - start, positions[own] >> SAMPLE_SHIFT] = counts[own]
+        yield sequences[start : start + step], block[: len(sequences) - start]
 
 
-def _store_run(lines: Scratch, sequences: Records, counts: np.ndarray) -> range:
-    """Write the lines and then their groups. Return where the groups are."""
+def _store_run(lines: Scratch, sequences: Records, counts: np.ndarray) -> np.ndarray:
+    """Write the lines. For each group of them with one total, return that, its start and size."""
     text, offsets = format_counts(sequences, counts)
-    keys, firsts = np.unique(-counts.sum(axis=1), return_index=True)
+    totals = counts.sum(axis=1)
+    firsts = np.flatnonzero(np.diff(totals, prepend=0))
     bounds = lines.append(text) + np.append(offsets[firsts], len(text))
-    groups = np.column_stack([keys, bounds[:-1], np.diff(bounds)]).data.cast("B")
-    start = lines.append(groups)
-    return range(start, start + len(groups), GROUP.size)
-
-
-def _groups(lines: Scratch, run: range) -> Iterator[tuple[int, ...]]:
-    return (GROUP.unpack(_read(lines, start, GROUP.size)) for start in run)
-
-
-def _read(lines: Scratch, start: int, size: int) -> memoryview:
-    data = memoryview(bytearray(size))
-    lines.read(start, data)
-    return data
+    return np.column_stack([totals[firsts], bounds[:-1], np.diff(bounds)])
