@@ -3,7 +3,7 @@ import pytest
 
 from piscan.crf.curves import make_curves, size_factors
 from piscan.crf.design import Design, Samples
-from piscan.crf.features import feature_matrix
+from piscan.crf.features import feature_matrix, feature_names
 from piscan.crf.labels import choose_varied, rule_labels
 from piscan.crf.tables import Expression
 from piscan.errors import PiscanError
@@ -24,14 +24,16 @@ def curves(values, kind="normalised", hours=None):
 
 def test_the_papers_ratios():
     values = np.random.default_rng(0).choice([0, NAN, 0.3, 7.5, 900.1], (50, 2, 8))
-    names, X = feature_matrix(curves(values, hours=(0, 6, 12, 18, 24, 36, 48, 72)), "paper")
+    genes = curves(values, hours=(0, 6, 12, 18, 24, 36, 48, 72))
+    names, X = feature_names(genes.design, "paper"), feature_matrix(genes, "paper")
     g = [[[(v + 1e-6) / (c[0] + 1e-6) for v in c] for c in gene] for gene in np.nan_to_num(values)]
     assert X.tolist() == [[t[i] / c[j] for i in range(8) for j in range(i + 1)] for t, c in g]
     assert (len(names), names[11]) == (36, "t 24 h / c 6 h")
 
 
 def test_default_features_by_name():
-    names, X = feature_matrix(curves([[[7, 63, 3], [3, 3, 7]]]), "default")
+    gene = curves([[[7, 63, 3], [3, 3, 7]]])
+    names, X = feature_names(gene.design, "default"), feature_matrix(gene, "default")
     features = dict(zip(names, X[0], strict=True))
     assert len(features) == len(names)
     expected = {
@@ -73,7 +75,7 @@ def test_size_factors_are_deseqs(genes):
 def test_counts_are_corrected_for_depth_and_other_values_are_not():
     values = np.arange(1, 101)[:, None, None] * np.array([[1, 8], [2, 2]])
     assert curves(values, "auto").changes == pytest.approx(0)
-    assert feature_matrix(curves(values * np.pi, "auto"), "paper")[1][:, 1] == pytest.approx(8)
+    assert feature_matrix(curves(values * np.pi, "auto"), "paper")[:, 1] == pytest.approx(8)
 
 
 def test_log_values_are_not_taken_for_linear_ones():

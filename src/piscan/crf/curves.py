@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 # What is added before taking logs, so that noise near zero does not look like a response.
 PSEUDOCOUNTS = {"counts": 5.0, "normalised": 1.0, "log2": 1e-6}
 MIN_REFERENCE_GENES = 20
-EVERY_GENE = slice(None)
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,15 @@ class Curves:
             genes = slice(first, first + size)
             yield replace(self, genes=self.genes[genes], values=self.values[:, genes])
 
-    def normalised(self, group: list[int], genes: int | slice = EVERY_GENE) -> np.ndarray:
-        return (self.values[group, genes].T / self.factors[group]).T
+    def of(self, places: np.ndarray) -> "Curves":
+        genes = [self.genes[place] for place in places]
+        return replace(self, genes=genes, values=self.values.take(places, axis=1))
 
-    def logs(self, group: list[int], genes: int | slice = EVERY_GENE) -> np.ndarray:
-        return np.log2(self.normalised(group, genes) + PSEUDOCOUNTS[self.kind])
+    def normalised(self, group: list[int]) -> np.ndarray:
+        return self.values[group] / self.factors[group, None]
+
+    def logs(self, group: list[int]) -> np.ndarray:
+        return np.log2(self.normalised(group) + PSEUDOCOUNTS[self.kind])
 
     def over_replicates(self, measure: Callable[[list[int]], np.ndarray]) -> np.ndarray:
         """The mean of the replicates that have a value; NaN where none has."""

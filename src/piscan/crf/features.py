@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from piscan.crf.curves import EVERY_GENE, Curves
+from piscan.crf.curves import Curves
 from piscan.crf.design import Design, Samples
 
 Features = Iterator[tuple[str, np.ndarray]]  # one at a time, so that predicting holds only one
@@ -45,19 +45,15 @@ FEATURE_SETS: dict[str, Callable[[Curves], Features]] = {
 }
 
 
-def feature_matrix(
-    curves: Curves, feature_set: str, genes: np.ndarray | slice = EVERY_GENE
-) -> tuple[list[str], np.ndarray]:
-    """The features' names, and their values by gene and feature."""
-    features = [(name, column[genes]) for name, column in FEATURE_SETS[feature_set](curves)]
-    return [name for name, _ in features], np.column_stack([column for _, column in features])
+def feature_matrix(curves: Curves, feature_set: str) -> np.ndarray:
+    """By gene and feature."""
+    return np.column_stack([column for _, column in FEATURE_SETS[feature_set](curves)])
 
 
 def feature_names(design: Design, feature_set: str) -> list[str]:
     one_sample = Samples(design, [""], [[[0]] * len(design.seconds)] * 2)
-    return feature_matrix(
-        Curves([""], one_sample, np.ones((1, 1)), np.ones(1), "counts"), feature_set
-    )[0]
+    one_gene = Curves([""], one_sample, np.ones((1, 1)), np.ones(1), "counts")
+    return [name for name, _ in FEATURE_SETS[feature_set](one_gene)]
 
 
 def _ratios(curves: Curves) -> Iterator[tuple[str, int, int]]:

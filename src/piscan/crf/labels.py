@@ -53,10 +53,13 @@ def _spread(points: np.ndarray, count: int, rng: np.random.Generator) -> list[in
     """k-means++ seeding: the further a point is from those drawn, the likelier it is next."""
     drawn: list[int] = []
     distances = np.full(len(points), 4.0 * points.shape[1])
+    squares = (points**2).sum(axis=1)
     for _ in range(count):
-        drawn.append(rng.choice(len(points), p=distances / distances.sum()))
-        np.minimum(distances, ((points - points[drawn[-1]]) ** 2).sum(axis=1) + 1e-9, out=distances)
-        distances[drawn[-1]] = 0
+        chances = distances.cumsum()
+        drawn.append(last := int(chances.searchsorted(rng.random() * chances[-1], "right")))
+        apart = squares - points @ (2 * points[last]) + (squares[last] + 1e-9)  # twins stay in play
+        np.minimum(distances, apart, out=distances)
+        distances[last] = 0
     return sorted(drawn)
 
 

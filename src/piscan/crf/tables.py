@@ -157,6 +157,9 @@ def _read_folder(files: list[Path]) -> Expression:
     values = [first.values[0]]
     for file in files[1:]:
         part = _read_htseq(file)
+        if part.genes == first.genes:
+            values.append(part.values[0])
+            continue
         places = _numbered(part.genes)
         if odd := places.keys() ^ first.genes:
             raise PiscanError(f"{file}: either it or {files[0].name} lacks {listing(sorted(odd))}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from piscan.crf.curves import Curves
-from piscan.crf.features import feature_matrix
+from piscan.crf.features import feature_matrix, feature_names
 from piscan.crf.labels import Labelled, meanings
 from piscan.crf.model import Model
 from piscan.crf.path import LassoPath, fit_path
@@ -69,7 +69,8 @@ def train(
     seed: int,
 ) -> Training:
     """Fit at `lam`, or at the lambda that cross-validation favours."""
-    names, X = feature_matrix(curves, feature_set, labelled.genes)
+    names = feature_names(curves.design, feature_set)
+    X = feature_matrix(curves.of(labelled.genes), feature_set)
     labels, y, sizes = np.unique(labelled.labels, return_inverse=True, return_counts=True)
     path = fit_path(X, y, settings, down_to=lam)
     validation = cross_validate(X, y, path, settings, folds, seed)

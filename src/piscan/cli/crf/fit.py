@@ -67,7 +67,8 @@ def execute(args: argparse.Namespace) -> None:
     model, summary = training.model, training.summary()
 
     if plots:
-        from piscan.crf.plots import draw_top_genes, draw_training
+        from piscan.crf.gene_plots import draw_top_genes
+        from piscan.crf.training_plots import draw_training
 
         with common.plot_pages(plots) as pages:
             draw_training(pages, training)

@@ -2,18 +2,13 @@
 
 import argparse
 import logging
-from itertools import chain
-
-import numpy as np
 
 from piscan.cli.crf import common
 from piscan.errors import PiscanError
-from piscan.sheets import as_text, is_workbook, write_sheet
 
 log = logging.getLogger(__name__)
 
 EXAMPLE = f"piscan crf predict {common.DEMO} --model demo/crf.model -o demo/genes.tsv"
-DECIMALS = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     from piscan.crf.labels import meanings
     from piscan.crf.model import load_model
+    from piscan.crf.results import write_predictions
     from piscan.crf.scores import not_converged
 
     model = load_model(args.model)
@@ -47,25 +43,12 @@ def execute(args: argparse.Namespace) -> None:
     labels = probabilities.argmax(axis=0)
 
     if args.plots:
-        from piscan.crf.plots import draw_top_genes
+        from piscan.crf.gene_plots import draw_top_genes
 
         with common.plot_pages(args.plots) as pages:
             draw_top_genes(pages, curves, probabilities)
-    cells = probabilities.tolist() if is_workbook(args.output) else map(_decimals, probabilities)
-    columns = (map(as_text, curves.genes), labels.tolist(), *cells)
-    header = ("gene", "label", "p0", "p1", "p2")
-    write_sheet(args.output, chain([header], zip(*columns, strict=True)))
+    write_predictions(args.output, curves.genes, probabilities)
     for label, meaning in enumerate(meanings(curves.design)):
         log.info(f"label {label}, {meaning}: {(labels == label).sum():,} genes")
     if model.violation is not None:
         log.warning(f"warning: {args.model}: {not_converged(model.lam, model.violation)}")
-
-
-def _decimals(probabilities: np.ndarray) -> list[str]:
-    """As f"{p:.8f}" would give, which alone takes longer than reading the table."""
-    rest = np.rint(probabilities * 10**DECIMALS).astype(np.uint32)
-    characters = np.full((DECIMALS + 2, len(rest)), ord("."), np.uint32)
-    for place in (*range(DECIMALS + 1, 1, -1), 0):
-        characters[place] = ord("0") + rest % 10
-        rest //= 10
-    return characters.T.copy().view(f"U{DECIMALS + 2}").ravel().tolist()

@@ -83,12 +83,12 @@ def _peaks(curves: "Curves", gene: int) -> list[float]:
 
 
 def _draw(path: str, curves: "Curves", chosen: list["np.ndarray"]) -> None:
+    from piscan.crf.gene_plots import draw_genes
     from piscan.crf.labels import meanings
-    from piscan.crf.plots import draw_genes
 
     with common.plot_pages(path) as pages:
         for label, meaning in enumerate(meanings(curves.design)):
-            draw_genes(pages, curves, chosen[label], f"Rule-labelled {label}: {meaning}")
+            draw_genes(pages, curves.of(chosen[label]), f"Rule-labelled {label}: {meaning}")
 
 
 def _keep_corrections(path: Path, proposed: set[tuple[str, str]]) -> None:
