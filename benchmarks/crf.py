@@ -1,6 +1,7 @@
 """The CRF's speed beside its peers, in CPU seconds on one thread: python benchmarks/crf.py
 
-The solver's peer is R's glmnet (Rscript must find it). Prediction's is reading the table.
+The solver's peer is R's glmnet (Rscript must find it). A command's is the library calls that a
+script of one's own could not do without.
 """
 
 import os
@@ -14,11 +15,13 @@ import sys
 import tempfile
 import time
 from contextlib import redirect_stderr
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from measure import heading, row
 from piscan.cli.main import main
 from piscan.crf import lasso_path
 from piscan.crf.example import write_example
@@ -35,6 +38,43 @@ lambdas <- fit(x, nlambda = 3, lambda.min.ratio = 0.99)$lambda[1] * 10^seq(0, -3
 seconds <- replicate(as.integer(given[3]), sum(system.time(fit(x, lambda = lambdas))[1:2]))
 cat(min(seconds), as.character(packageVersion("glmnet")))
 """
+CV_GLMNET = """
+suppressMessages(library(glmnet))
+data <- read.delim(commandArgs(TRUE)[1], row.names = 1)
+fit <- cv.glmnet(as.matrix(data[, -1]), data$label, family = "multinomial", lambda.min.ratio = 1e-3)
+"""
+READ = "import sys, numpy, pandas; table = pandas.read_csv(sys.argv[1], sep='\\t', index_col=0)\n"
+WRITE = """
+features = numpy.random.default_rng(0).normal(size=(len(table), 68))
+pandas.DataFrame(features, table.index).to_csv(sys.argv[2], sep="\\t")
+"""
+CHOOSE = """
+from sklearn.cluster import kmeans_plusplus
+kmeans_plusplus(numpy.log2(table.to_numpy()[:, ::3] + 5), 200, n_local_trials=1)
+"""
+DRAW = """
+import sys, numpy
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+with PdfPages(sys.argv[1]) as pages:
+    for _ in range(int(sys.argv[2])):
+        figure = Figure()
+        for panel in figure.subplots(4, 5).flat:
+            panel.plot(numpy.random.rand(8, 2), marker="o")
+            panel.set(title="gene", xticks=[0, 4, 7], yticks=[0, 0.5, 1])
+        pages.savefig(figure)
+"""
+SVMS = """
+import numpy
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from piscan.crf.scenarios import KEEP_RATES, SCENARIOS, draw
+rng = numpy.random.default_rng(0)
+for scenario in SCENARIOS * 10:
+    train, test = (draw(scenario.sizes, KEEP_RATES, rng) for _ in range(2))
+    make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(*train).predict(test[0])
+"""
 
 
 def least_time(work, repeats):
@@ -46,12 +86,12 @@ def least_time(work, repeats):
     return min(times), result
 
 
-def process_time(arguments, repeats):
-    """Of a whole Python process, start-up included."""
+def process_time(*arguments, repeats=1, program=sys.executable):
+    """Of a whole process, start-up included."""
     times = []
     for _ in range(repeats):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        subprocess.run([program, *map(str, arguments)], check=True, capture_output=True)
         times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
     return min(times)
 
@@ -67,79 +107,74 @@ def training_sets():
 
 
 def compare_paths(folder):
-    print("100 lambdas down to lambda_max / 1000")
-    print(f"{'data':<24}{'shape':>13}{'piscan':>9}{'KKT':>7}{'glmnet':>9}{'speed-up':>10}")
+    heading("100 lambdas", "shape", "seconds", "KKT", "glmnet", "seconds", "speed-up")
     for name, X, y in training_sets():
         repeats = 15 if len(X) <= 1000 else 3
-        ours, path = least_time(lambda X=X, y=y: lasso_path(X, y), repeats)
+        ours, path = least_time(partial(lasso_path, X, y), repeats)
         np.column_stack([y, X]).T.tofile(folder / "data")
         (folder / "peer.R").write_text(GLMNET)
         command = ["Rscript", folder / "peer.R", folder / "data", str(len(X)), str(repeats)]
         theirs, version = subprocess.check_output(command, text=True).split()
-        print(
-            f"{name:<24}{len(X):>7,} x {X.shape[1]:<3}{ours:>9.3f}{path.violations.max():>7.0e}"
-            f"{float(theirs):>9.3f}{float(theirs) / ours:>9.1f}x"
-        )
-    print(f"glmnet {version}, at its default tolerance\n")
+        shape, violation = f"{len(X):,} x {X.shape[1]}", f"{path.violations.max():.0e}"
+        row(name, shape, ours, violation, version, float(theirs), float(theirs) / ours)
 
 
 def enlarge(table, copies):
     """A table with each gene `copies` times over, under new names."""
-    header, *rows = table.read_text().splitlines(keepends=True)
+    header, *lines = table.read_text().splitlines(keepends=True)
     larger = table.with_name("larger.tsv")
     with larger.open("w") as file:
         file.write(header)
         for copy in range(copies):
-            file.writelines(f"{copy}{row}" for row in rows)
+            file.writelines(f"{copy}{line}" for line in lines)
     return larger
 
 
 def compare_commands(folder):
-    write_example(folder, genes=60_000)
-    table, model = folder / "expression.tsv", str(folder / "model")
+    table, model, output = folder / "expression.tsv", folder / "model", folder / "output.tsv"
 
-    def command(name, table, *options):
-        sheet = ["--samples", str(folder / "samples.tsv")]
-        output = model if name == "fit" else str(folder / f"{name}.tsv")
-        return ["crf", name, str(table), *sheet, "-o", output, *options]
+    def command(name, *options, table=table):
+        sheet = ["--samples", folder / "samples.tsv"]
+        return [*map(str, ["crf", name, table, *sheet, "-o", output, *options])]
 
-    def reading(table, repeats):
-        code = "import sys, pandas; pandas.read_csv(sys.argv[1], sep='\\t', index_col=0)"
-        return process_time(["-c", code, table], repeats)
+    def show(what, genes, arguments, peer, theirs):
+        ours = process_time("-m", "piscan", *arguments, repeats=2)
+        row(what, f"{genes:,}", ours, peer, theirs, ours / theirs)
 
-    def show(task, seconds, peer):
-        print(f"{task:<40}{seconds:>9.2f}{peer:>9.2f}{seconds / peer:>9.1f}")
-
-    print(f"{'48 samples, whole processes':<40}{'piscan':>9}{'read_csv':>9}{'ratio':>9}")
-    read = reading(table, 3)
-    labels = ("--labels", str(folder / "labels.tsv"))
-    for name, *options in (
-        ("propose",),
-        ("propose", "--no-plots"),
-        ("fit", *labels),
-        ("fit", *labels, "--no-plots"),
-        ("features",),
-    ):
-        task = f"{name}{' --no-plots' * ('--no-plots' in options)}, 60,000 genes"
-        show(task, process_time(["-m", "piscan", *command(name, table, *options)], 1), read)
+    heading("command", "genes", "seconds", "peer", "seconds", "ratio")
+    draw_200, draw_40 = (process_time("-c", DRAW, folder / "peer.pdf", pages) for pages in (10, 2))
+    (folder / "peer.R").write_text(CV_GLMNET)
+    fit = command("fit", "--labels", folder / "labels.tsv", "-o", model)
+    for genes in (2000, 60_000):
+        write_example(folder, genes)
+        read = process_time("-c", READ, table, repeats=2)
+        write, choose = (process_time("-c", READ + code, table, output) for code in (WRITE, CHOOSE))
+        show("features", genes, command("features"), "read_csv, to_csv", write)
+        labelled = pd.read_csv(folder / "labels.tsv", sep="\t", index_col=0)
+        labelled.join(pd.read_csv(output, sep="\t", index_col=0)).to_csv(output, sep="\t")
+        validate = read + process_time(folder / "peer.R", output, program="Rscript")
+        for arguments, peer, theirs, panels, drawing in (
+            (command("propose"), "read_csv, kmeans_plusplus", choose, 200, draw_200),
+            (fit, "read_csv, cv.glmnet", validate, 40, draw_40),
+        ):
+            show(f"{arguments[1]} --no-plots", genes, [*arguments, "--no-plots"], peer, theirs)
+            show(arguments[1], genes, arguments, f"{peer}, {panels} subplots", theirs + drawing)
+        show("predict", genes, command("predict", "--model", model), "read_csv", read)
 
     larger = enlarge(table, 10)
-    predict = [command("predict", genes, "--model", model) for genes in (table, larger)]
-    small, large = (process_time(["-m", "piscan", *arguments], 2) for arguments in predict)
-    show("predict, 60,000 genes", small, read)
-    show("predict, 600,000 genes", large, reading(larger, 2))
-    print(f"ten times the genes take {large / small:.1f} times as long\n")
-
-    print("without start-up")
-    with redirect_stderr(io.StringIO()):
-        small, large = (least_time(lambda a=a: main(a), 3)[0] for a in predict)
-    reads = [least_time(lambda t=t: pd.read_csv(t, sep="\t"), 3)[0] for t in (table, larger)]
-    show("predict, 60,000 genes", small, reads[0])
-    show("predict, 600,000 genes", large, reads[1])
-    print(f"ten times the genes take {large / small:.1f} times as long")
+    read = process_time("-c", READ, larger, repeats=2)
+    show("predict", 600_000, command("predict", "--model", model, table=larger), "read_csv", read)
+    for genes, path in ((60_000, table), (600_000, larger)):
+        with redirect_stderr(io.StringIO()):
+            ours, _ = least_time(partial(main, command("predict", "--model", model, table=path)), 3)
+        read, _ = least_time(partial(pd.read_csv, path, sep="\t"), 3)
+        row("predict, without start-up", f"{genes:,}", ours, "read_csv", read, ours / read)
+    simulate = ["crf", "simulate", "--repeats", 10, "--threads", 1]
+    show("simulate --repeats 10", 1000, simulate, "its SVMs alone", process_time("-c", SVMS))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         compare_paths(Path(scratch))
+        print()
         compare_commands(Path(scratch))
