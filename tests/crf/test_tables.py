@@ -191,3 +191,15 @@ def test_real_cuffdiff_files_agree_with_each_other(data):
     assert groups.values[0] == pytest.approx(
         expected.FPKM.where(expected.status != "FAIL"), nan_ok=True
     )
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_every_number_is_read_as_float_reads_it(tmp_path, mark):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=6000) * 10.0 ** rng.integers(-6, 22, 6000)
+    cells = [f"{x:.{rng.integers(20)}{rng.choice([*'fgg'])}}" for x in numbers]
+    cells += ["-0", "9007199254740993", "900719925474099.3", "18446744073709551617", "-", "-.5"]
+    rows = (f"g{place};{cell.replace('.', mark)}\n" for place, cell in enumerate(cells))
+    (tmp_path / "table.csv").write_text("gene;a\n" + "".join(rows))
+    expected = [np.nan if cell == "-" else float(cell) for cell in cells]
+    np.testing.assert_array_equal(read_expression(tmp_path / "table.csv", ["a"]).values, [expected])

@@ -2,7 +2,7 @@ import numpy as np
 
 def read_plain_rows(
     rows: list[bytes],
-    separator: bytes,
+    marks: bytes,
     targets: np.ndarray,
     texts: list[list[str]],
     values: np.ndarray,

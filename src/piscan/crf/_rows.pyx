@@ -2,34 +2,37 @@
 
 from cpython.conversion cimport PyOS_string_to_double
 from libc.math cimport NAN
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
-cdef double POWERS_OF_TEN[16]
-POWERS_OF_TEN[:] = [float(10**power) for power in range(16)]
+cdef double POWERS_OF_TEN[19]
+POWERS_OF_TEN[:] = [float(10**power) for power in range(19)]
 
 
-cdef inline char *read_number(char *start, double *value) except NULL:
+cdef inline char *read_number(char *start, char mark, double *value) except NULL:
     """Return where the number ends. NA, or no number at all, reads as NaN."""
-    cdef char *at = start
+    cdef bint is_negative = start[0] == c"-"
+    cdef char *at = start + is_negative
     cdef char *point = NULL
     cdef uint64_t digits = 0
     if not c"0" <= at[0] <= c"9":
         value[0] = NAN
-        return at + 2 if at[0] == c"N" and at[1] == c"A" else at
+        return start + 2 if start[0] == c"N" and start[1] == c"A" else start
     while True:
         if c"0" <= at[0] <= c"9":
             digits = digits * 10 + (at[0] - c"0")
-        elif at[0] == c"." and not point:
+        elif at[0] == mark and not point:
             point = at
         else:
             break
         at += 1
-    if at - start > 16 or at[0] == c"e" or at[0] == c"E":
+    if at - start > 19 or digits >> 53 or at[0] == c"e" or at[0] == c"E":
         value[0] = PyOS_string_to_double(start, &at, NULL)
-    elif point:  # two exact doubles, so their quotient is correctly rounded
-        value[0] = digits / POWERS_OF_TEN[at - point - 1]
-    else:
-        value[0] = digits
+        return at
+    value[0] = <int64_t>digits
+    if point:  # two exact doubles, so their quotient is correctly rounded
+        value[0] /= POWERS_OF_TEN[at - point - 1]
+    if is_negative:
+        value[0] = -value[0]
     return at
 
 
@@ -39,14 +42,15 @@ cdef inline bint is_plain_text(const char *start, const char *end) noexcept:
 
 
 def read_plain_rows(
-    list rows, bytes separator, const int[::1] targets, list texts, double[:, ::1] values
+    list rows, bytes marks, const int[::1] targets, list texts, double[:, ::1] values
 ):
     """Fill in each plain row's cells, and return the places of the other rows.
 
+    `marks` are the separator and the decimal mark, which must differ.
     Column c goes to values[targets[c]], or with a target below zero to texts[-1 - targets[c]].
     A target of len(values) drops it.
     """
-    cdef char between = separator[0], closing
+    cdef char between = marks[0], decimal = marks[1], closing
     cdef char *at
     cdef char *start
     cdef char *stop
@@ -62,7 +66,7 @@ def read_plain_rows(
             if at[0] == c" ":
                 break
             if 0 <= target < values.shape[0]:
-                at = read_number(at, &values[target, place])
+                at = read_number(at, decimal, &values[target, place])
             else:
                 closing = c'"' if at[0] == c'"' else between
                 start = stop = at + (closing != between)

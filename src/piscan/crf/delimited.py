@@ -61,10 +61,11 @@ class Table:
         values = np.zeros((len(numeric), len(self.rows)))
         decimal = self._decimal_mark(numeric)
         others: Iterable[int] = range(len(self.rows))
-        if decimal == ".":
+        if decimal != self.separator:
             targets = np.full(len(self.header), len(numeric), np.intc)
             targets[numeric], targets[text] = np.arange(len(numeric)), -1 - np.arange(len(text))
-            others = read_plain_rows(self.rows, self.separator.encode(), targets, texts, values)
+            marks = (self.separator + decimal).encode()
+            others = read_plain_rows(self.rows, marks, targets, texts, values)
         kept = np.ones(len(self.rows), bool)
         for row in others:
             if not (cells := self._cells(row)):
