@@ -13,7 +13,7 @@ from isal import igzip
 
 from piscan.reads.kits import TRUSEQ
 
-FORMATS = ("bam", "unaligned.bam", "cram", "fastq.gz", "raw.fastq.gz", "fasta")
+FORMATS = ("bam", "unaligned.bam", "cram", "sorted.cram", "fastq.gz", "raw.fastq.gz", "fasta")
 GENOME_LENGTH = 20_000_000
 SHORTEST, LONGEST, CYCLES = 23, 31, 50
 BLOCK = 100_000
@@ -116,9 +116,9 @@ def _write_text(path, blocks, kind):
 
 
 def _write_alignments(path, blocks, kind):
-    """As bowtie writes them: unsorted and without NH, so that every name must be remembered."""
-    options = ["-C", "-T", reference(path.parent)] if kind == "cram" else ["-b"]
-    command = ["samtools", "view", "-@2", *options, "-o", path, "-"]
+    """As bowtie writes them: without NH, so that every name must be remembered."""
+    options = ["--reference", reference(path.parent)] if kind.endswith("cram") else []
+    command = ["samtools", "sort" if "sorted" in kind else "view", "-@2", *options, "-o", path, "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as samtools:
         samtools.stdin.write(f"@HD\tVN:1.6\n@SQ\tSN:chr\tLN:{GENOME_LENGTH}\n".encode())
         for rng, numbers, five_prime, reverse, length in blocks:

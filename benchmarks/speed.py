@@ -57,7 +57,8 @@ def scans(folder, reads, share, cores, everything):
     raw, genome = file("raw.fastq.gz"), reference(folder)
     cutadapt = f"cutadapt -j {cores} -a {TRUSEQ} {raw} -o {folder / 'peer.fq'}"
     yield "unaligned BAM", run("unaligned.bam"), *count("unaligned.bam")
-    yield "CRAM", run("cram", f"--reference {genome}"), *count("cram", f"-T {genome}")
+    for what, kind in (("sorted CRAM", "sorted.cram"), ("unsorted CRAM", "cram")):
+        yield what, run(kind, f"--reference {genome}"), *count(kind, f"-T {genome}")
     yield "FASTA", run("fasta"), *rmdup("fasta")
     yield "raw FASTQ.gz", run("raw.fastq.gz"), "cutadapt", cutadapt
     yield "raw FASTQ.gz", run("raw.fastq.gz"), "the run on trimmed reads", run("fastq.gz")

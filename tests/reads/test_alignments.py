@@ -4,6 +4,7 @@ import http.server
 import threading
 from collections import Counter
 
+import pysam
 import pytest
 
 import piscan
@@ -96,6 +97,18 @@ def test_a_bad_sam_record_is_named(cli, tmp_path):
     assert "bad.sam: record 2: not valid SAM" in outcome.err
 
 
+def test_a_bad_sam_record_deep_in_the_file_is_named(cli, tmp_path):
+    lines = [sam_line(f"r{n}", 0, P) for n in range(50_000)]
+    lines[40_000] = sam_line("bad", 0, P, cigar="5M")
+    path = saved(tmp_path / "bad.sam", "\n".join(["@SQ\tSN:chr\tLN:999", *lines]))
+    assert "bad.sam: record 40,001: not valid SAM" in cli("run", path, "--threads", 2).err
+
+
+def test_a_bad_sam_header_is_named(cli, tmp_path):
+    path = saved(tmp_path / "bad.sam", f"@SQ\tSN:chr\tLN:999\n@S\n{sam_line('a', 0, P)}\n")
+    assert "bad.sam: the header: not valid SAM" in cli("run", path).err
+
+
 def test_a_sam_without_its_header_names_the_fix(cli, tmp_path):
     assert "view -h" in cli("run", saved(tmp_path / "a.sam", sam_line("a", 0, P) + "\n")).err
 
@@ -131,6 +144,15 @@ def cram(tmp_path, server):
 def test_cram_is_read_with_its_reference_and_leaves_no_index(cram, tmp_path):
     assert counts(cram[0], reference=cram[1]) == {P: 1, RC: 1}
     assert not (tmp_path / "genome.fa.fai").exists()
+
+
+def test_cram_is_the_same_when_its_decoder_has_threads(cram):
+    assert counts(cram[0], reference=cram[1], threads=4) == {P: 1, RC: 1}
+
+
+def test_cram_is_read_with_a_bgzip_reference(cram, tmp_path):
+    pysam.tabix_compress(str(cram[1]), str(packed := tmp_path / "genome.fa.gz"))
+    assert counts(cram[0], reference=packed) == {P: 1, RC: 1}
 
 
 def test_cram_without_its_reference_stays_off_the_network(cli, cram, server, monkeypatch):

@@ -97,13 +97,14 @@ def test_counts_agree_with_pysam(data):
         assert counts(path) == expected, path
 
 
-def sequences_or_not_small_rna(path, **options):
+def read_unless_not_small_rna(read, path, **options):
+    """Long reads must be refused as such, and then read with no trimming."""
     try:
-        return sequences(path, **options)
+        return read(path, **options)
     except PiscanError as error:
         if "not small RNA" not in str(error):
             raise
-    found = sequences(path, kit="none", **options)
+    found = read(path, kit="none", **options)
     assert sorted(map(len, found))[len(found) // 2] > 40
     return found
 
@@ -116,7 +117,7 @@ def test_the_fastq_suite(data):
             with pytest.raises(PiscanError, match=rf"{path.name}: record \d+, line \d+: "):
                 sequences(path)
         else:
-            assert sequences_or_not_small_rna(path) == biopython_sequences(path), path
+            assert read_unless_not_small_rna(sequences, path) == biopython_sequences(path), path
 
 
 def reference_of(path, data):
@@ -138,5 +139,5 @@ def test_the_sam_bam_and_cram_suites(data, tmp_path, monkeypatch):
         expected = []
         if path.stat().st_size:
             expected = pysam_reads(path, reference_filename=reference and str(reference))
-        found = sequences_or_not_small_rna(path, reference=reference)
-        assert set(found) == {sequence for _, sequence in expected}, path
+        found = read_unless_not_small_rna(counts, path, reference=reference)
+        assert found == Counter(sequence for _, sequence in expected), path

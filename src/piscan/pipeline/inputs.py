@@ -47,8 +47,10 @@ class Inputs:
                 start = self.lanes[-1].end_position if self.lanes else 0
                 copy = spool.append if spool and not known else None
                 watcher = watch() if watch else None
-                with open_reads(source, self.settings, start, copy, known, watcher) as reader:
-                    reader.for_each(consume_and_report, threads)
+                with open_reads(
+                    source, self.settings, start, copy, known, watcher, threads
+                ) as reader:
+                    reader.for_each(consume_and_report)
                 if known and reader.lane != known:
                     raise PiscanError(f"{source.name}: the file changed while it was being read")
                 if reader.lane.tally["contaminant"] and not self.settings.contaminants:

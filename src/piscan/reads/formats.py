@@ -8,11 +8,11 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from piscan.files import StrPath
 from piscan.reads._bam import BamParser
 from piscan.reads._text import TextParser
 from piscan.reads.compression import Block, ready
 from piscan.reads.faults import BadInput
+from piscan.reads.options import ReadOptions
 
 HEAD_BYTES = 2**16
 MAX_TITLE_LINES = 3
@@ -25,17 +25,13 @@ class Opened(NamedTuple):
     format: str
     parser: BamParser | TextParser
     blocks: Iterator[Block]
+    threads_taken: int = 0  # by whatever makes the blocks
 
 
 def open_format(
-    blocks: Iterator[Block],
-    cleanup: ExitStack,
-    *,
-    lane: int,
-    use_shares: bool,
-    reference: StrPath | None,
-    block_size: int,
+    blocks: Iterator[Block], cleanup: ExitStack, options: ReadOptions, lane: int, threads: int
 ) -> Opened:
+    use_shares, block_size = options.counts != "none", options.chunk_bytes
     head = b""
     while len(head) < HEAD_BYTES and (block := next(blocks, None)):
         head += block()
@@ -44,11 +40,12 @@ def open_format(
 
     head = head.removeprefix(codecs.BOM_UTF8)
     if (is_cram := re.match(rb"CRAM[\1-\4]", head)) or SAM_LINE.match(head):
-        from piscan.reads.transcode import as_bam
+        from piscan.reads.transcode import as_bam, decoding_threads
 
-        name = "CRAM" if is_cram else "SAM"
-        bam = as_bam(name, _rejoin(head, blocks, block_size), reference, block_size)
-        return Opened(name, BamParser(lane, use_shares), cleanup.enter_context(bam))
+        name, parser = "CRAM" if is_cram else "SAM", BamParser(lane, use_shares)
+        taken = decoding_threads(name, threads)
+        bam = as_bam(name, _rejoin(head, blocks, block_size), parser, options, taken)
+        return Opened(name, parser, cleanup.enter_context(bam), taken)
 
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BadInput("this is UTF-16 text; save it as UTF-8")

@@ -15,7 +15,7 @@ from piscan.reads._prepare import Preparer
 from piscan.reads.collapsed import NO_COUNT, Convention, find_convention
 from piscan.reads.compression import Block, open_blocks
 from piscan.reads.faults import BadInput, bad_record
-from piscan.reads.formats import open_format
+from piscan.reads.formats import Opened, open_format
 from piscan.reads.kits import Layout
 from piscan.reads.layout import choose_layout
 from piscan.reads.options import ReadOptions
@@ -62,32 +62,28 @@ def open_reads(
     copy: Callable[[memoryview], object] | None = None,
     known: Lane | None = None,
     watcher: Watcher | None = None,
+    threads: int = 1,
 ) -> Iterator["Reader"]:
     """`copy` gets every raw byte. `known` comes from an earlier pass over the same input."""
     with open_blocks(source, options.chunk_bytes, copy) as blocks, ExitStack() as cleanup:
-        yield Reader(source.name, blocks, cleanup, options, first_position, known, watcher)
+        opened = open_format(blocks, cleanup, options, first_position, threads)
+        threads -= opened.threads_taken
+        yield Reader(source.name, opened, options, first_position, known, watcher, threads)
 
 
 class Reader:
     def __init__(
         self,
         name: str,
-        blocks: Iterator[Block],
-        cleanup: ExitStack,
+        opened: Opened,
         options: ReadOptions,
         first_position: int,
         known: Lane | None,
         watcher: Watcher | None,
+        threads: int,
     ) -> None:
-        self.options = options
-        format_name, self.parser, blocks = open_format(
-            blocks,
-            cleanup,
-            lane=first_position,
-            use_shares=options.counts != "none",
-            reference=options.reference,
-            block_size=options.chunk_bytes,
-        )
+        self.options, self.threads = options, threads
+        format_name, self.parser, blocks, _ = opened
         self.chunks: Iterator[Chunk] = chain(blocks, [None])
         self.watcher = watcher if isinstance(self.parser, BamParser) else None
         self.is_small = False  # all of it was parsed for the sample
@@ -105,11 +101,11 @@ class Reader:
         if watcher and isinstance(self.parser, BamParser):
             watcher.start(self.lane, self.parser.references)
 
-    def for_each(self, consume: Callable[[Records, Turn], object], threads: int) -> None:
+    def for_each(self, consume: Callable[[Records, Turn], object]) -> None:
         for_each(
             self.chunks,
             lambda chunk, turn: consume(self._reads(chunk, turn), turn),
-            1 if self.is_small else threads,
+            1 if self.is_small else self.threads,
         )
 
     def __iter__(self) -> Iterator[Records]:
