@@ -7,9 +7,10 @@ from libc.math cimport exp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
+from piscan._memory cimport prefetch
 from piscan._tiles cimport (
     END_MARK, GROUP, RUN, TILE, WORDS, Query, add_four_thetas, add_series, exp_of_negative,
-    prefetch, start_z, sum_lanes, sum_rows,
+    start_z, sum_lanes, sum_rows,
 )
 
 cdef enum:

@@ -2,6 +2,8 @@ cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from piscan._memory cimport prefetch
+
 
 cdef extern from * nogil:
     """
@@ -11,7 +13,6 @@ cdef extern from * nogil:
     }
     """
     uint64_t mix "piscan_mix"(uint64_t a, uint64_t b)
-    void prefetch "__builtin_prefetch"(const void *address)
 
 
 cdef enum:

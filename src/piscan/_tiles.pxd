@@ -4,10 +4,6 @@ from libc.math cimport fmax, fmaxf
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void *address)
-
 cdef enum:
     END_MARK = 4096  # follows a query's last k-mer
     MAX_BASES = 40  # in a scored sequence

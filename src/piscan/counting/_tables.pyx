@@ -8,7 +8,8 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
-from piscan._records cimport AHEAD, Record, Records, bases_of, copy_record, fetch, prefetch
+from piscan._memory cimport prefetch
+from piscan._records cimport AHEAD, Record, Records, bases_of, copy_record, fetch
 
 cdef uint64_t ADDRESS = (1ull << 48) - 1  # a slot's other bits are part of the record's hash
 cdef Py_ssize_t MIN_SLAB = 1 << 18, MAX_SLAB = 1 << 25

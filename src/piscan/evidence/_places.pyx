@@ -5,7 +5,8 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from piscan._records cimport hash_bytes, load64, mix, prefetch
+from piscan._memory cimport prefetch
+from piscan._records cimport hash_bytes, load64, mix
 from piscan.evidence._place cimport (
     HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, REFERENCE_SHIFT, SPAN, UNIT,
     bin_of, capped_sum,

@@ -6,7 +6,8 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from piscan._records cimport AHEAD, prefetch
+from piscan._memory cimport prefetch
+from piscan._records cimport AHEAD
 from piscan.evidence._place cimport (
     HALO, MINUS, ONLY_3_PRIME, ONLY_5_PRIME, POSITION_SHIFT, SPAN, UNIT, WINDOW_BITS,
     bin_of, capped_sum, window_of,

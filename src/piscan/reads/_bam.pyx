@@ -7,7 +7,8 @@ import numpy as np
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memmove
 
-from piscan._records cimport Record, Records, end_of, hash_bytes, mix, name_of, prefetch
+from piscan._memory cimport prefetch
+from piscan._records cimport Record, Records, end_of, hash_bytes, mix, name_of
 from piscan.reads._alignment cimport (
     HARD_CLIP, REVERSE, SECONDARY, SUPPLEMENTARY, UNMAPPED, Alignment, Tags,
     is_second_mate, is_shortstack_name, load32, read_tags,

@@ -7,8 +7,9 @@ stay in cache, which turns away nearly every absent k-mer before the table is to
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from piscan._memory cimport prefetch
+
 cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void *address) nogil
     int lowest_bit "__builtin_ctzll"(uint64_t bits) nogil
 
 cpdef enum:
