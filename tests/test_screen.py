@@ -46,8 +46,12 @@ def test_the_table_follows_the_rule():
     }
     whole = "".join(text for texts in references.values() for text in texts)
     reads = []
-    for start in rng.integers(0, len(whole) - 40, 3000):
-        read = whole[start : start + rng.integers(19, 33)] + random_bases(rng, rng.integers(9))
+    for start in rng.integers(0, len(whole) - 40, 4000):
+        known_part, other = (
+            whole[start:][: rng.integers(19, 33)],
+            random_bases(rng, rng.integers(9)),
+        )
+        read = known_part + other if start % 4 else other + known_part
         for _ in range(rng.integers(3)):
             read = rng.choice(substitutions(read, [rng.integers(len(read))]))
         reads.append(str(read))

@@ -1,7 +1,9 @@
 """A set of hashed k-mers, each with a label from 0 to 7, and the search for reads in it.
 
-`slots` is an open-addressed table of fingerprints. `sieve` is a Bloom filter small enough to
-stay in cache, which turns away nearly every absent k-mer before the table is touched.
+`slots` is an open-addressed table of fingerprints. `sieve` is a Bloom filter, which turns away
+nearly every absent k-mer before the table is touched. It also holds seeds, two thirds of a k-mer
+each. One changed base leaves a seed whole, so a few absent seeds rule out all of a read's k-mers
+and their neighbours.
 """
 
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -19,8 +21,11 @@ cdef enum:
     LABEL_MASK = 7
     ABSENT = -1
     BATCH = 3 * K  # a k-mer's neighbours, and the most k-mers that a read may have
+    THIRD = K // 3
+    SEED = 2 * THIRD
 
 cdef uint64_t KMER_MASK = (<uint64_t>1 << 2 * K) - 1
+cdef uint64_t THIRD_MASK = (1 << 2 * THIRD) - 1, SEED_MASK = (1 << 2 * SEED) - 1
 
 cdef uint64_t[54] CHANGES = [int(by) << 2 * i for i in reversed(range(K)) for by in (1, 2, 3)]
 cdef uint64_t[1024] PATTERNS  # of up to five bits
@@ -75,12 +80,36 @@ cdef inline int label_of(const Table *table, uint64_t hashed) noexcept nogil:
     return <int>(slot & LABEL_MASK) if slot else ABSENT
 
 
-cdef inline uint64_t first_kmer(const uint8_t *read) noexcept nogil:
-    cdef uint64_t kmer = 0
+cdef inline uint64_t packed(const uint8_t *bases, int length) noexcept nogil:
+    cdef uint64_t word = 0
     cdef int i
-    for i in range(K):
-        kmer = kmer << 2 | read[i]
-    return kmer
+    for i in range(length):
+        word = word << 2 | bases[i]
+    return word
+
+
+cdef inline uint64_t last_seed(uint64_t bases) noexcept nogil:
+    return scatter(bases & SEED_MASK | <uint64_t>1 << 2 * K)
+
+
+cdef inline uint64_t outer_seed(uint64_t kmer) noexcept nogil:
+    """Without the middle third."""
+    return scatter(kmer & ~(THIRD_MASK << 2 * THIRD) | <uint64_t>2 << 2 * K)
+
+
+cdef inline int seeds_found(const Table *table, const uint8_t *read, int length) noexcept nogil:
+    """Bits 0-2 allow a changed base in each third of the first k-mer. Any allows a known k-mer."""
+    cdef uint64_t kmer = packed(read, K)
+    cdef int start = THIRD, found = (
+        passes_sieve(table, last_seed(kmer))
+        | passes_sieve(table, outer_seed(kmer)) << 1
+        | passes_sieve(table, last_seed(kmer >> 2 * THIRD)) << 2
+    )
+    while True:  # a seed lies within THIRD + 1 k-mers
+        start = min(start + THIRD + 1, length - SEED)
+        found |= passes_sieve(table, last_seed(packed(read + start, SEED))) << 3
+        if start >= length - K:
+            return found
 
 
 cdef int covering_label(
@@ -106,17 +135,21 @@ cdef int covering_label(
     return lowest if covered >= needed else ABSENT
 
 
-cdef int match_read(const Table *table, const uint8_t *read, int length, int needed) noexcept nogil:
+cdef int match_read(
+    const Table *table, const uint8_t *read, int length, int needed, int seeds
+) noexcept nogil:
     """Try the read as it is, then with one base changed.
 
     That base must make the first k-mer a known one, or lie in or just after a later known k-mer.
     """
     cdef uint64_t[BATCH] neighbours
     cdef uint8_t[BATCH + K] edited
-    cdef uint64_t change, passed = 0, kmer = first_kmer(read)
-    cdef int i, label, end, _unused, found = 0
-    for i in range(BATCH):
-        passed = 2 * passed + passes_sieve(table, scatter(kmer ^ CHANGES[BATCH - 1 - i]))
+    cdef uint64_t change, passed = 0, kmer = packed(read, K)
+    cdef int i, third, label, end, _unused, found = 0
+    for third in range(3):
+        if seeds >> third & 1:
+            for i in range(3 * THIRD * third, 3 * THIRD * (third + 1)):
+                passed |= <uint64_t>passes_sieve(table, scatter(kmer ^ CHANGES[i])) << i
     while passed:
         neighbours[found] = kmer ^ CHANGES[lowest_bit(passed)]
         prefetch(&table.slots[place(scatter(neighbours[found]), table.size)])
@@ -136,6 +169,10 @@ cdef int match_read(const Table *table, const uint8_t *read, int length, int nee
     return label
 
 
+cdef inline void add_to_sieve(uint64_t[::1] sieve, uint64_t hashed) noexcept:
+    sieve[place(hashed, sieve.shape[0])] |= sieve_bits(hashed)
+
+
 def insert(uint64_t[::1] sieve, uint32_t[::1] slots, const uint8_t[::1] codes, int label):
     """Add the k-mers that hold no code above 3; one already there keeps its label.
 
@@ -147,12 +184,15 @@ def insert(uint64_t[::1] sieve, uint32_t[::1] slots, const uint8_t[::1] codes, i
     for i in range(len(codes)):
         kmer = (kmer << 2 | codes[i] & 3) & KMER_MASK
         run = run + 1 if codes[i] < 4 else 0
+        if run >= SEED:
+            add_to_sieve(sieve, last_seed(kmer))
         if run >= K:
             hashed = scatter(kmer)
             at = find_slot(&table, hashed)
             if not slots[at]:
                 slots[at] = fingerprint(hashed) | label
-                sieve[place(hashed, table.words)] |= sieve_bits(hashed)
+                add_to_sieve(sieve, hashed)
+                add_to_sieve(sieve, outer_seed(kmer))
                 added += 1
     return added
 
@@ -170,8 +210,11 @@ def match(
     cdef Py_ssize_t i
     cdef int length
     with nogil:
+        for i in range(labels.shape[0]):  # apart, so that many reads' loads overlap
+            length = offsets[i + 1] - offsets[i]
+            labels[i] = K <= length < K + BATCH and seeds_found(&table, &codes[offsets[i]], length)
         for i in range(labels.shape[0]):
             length = offsets[i + 1] - offsets[i]
-            labels[i] = ABSENT if not K <= length < K + BATCH else match_read(
-                &table, &codes[offsets[i]], length, (length * percent + 99) // 100
+            labels[i] = ABSENT if not labels[i] else match_read(
+                &table, &codes[offsets[i]], length, (length * percent + 99) // 100, labels[i]
             )

@@ -22,7 +22,7 @@ COVERED_PERCENT = 70  # the rest of a read may be an untemplated tail
 MAX_CONTAMINANT_BASES = 20_000_000  # beyond this, over 1% of short reads would match by chance
 
 _REASON_CODES = np.array([REASONS.index(name) for name in (*PRECEDENCE, "model")], np.uint8)
-_PARTS = 5  # one for the sieve, the others for the slots
+_SIEVE_PARTS, _PARTS = 3, 7  # the others are slots
 _KMERS_PER_PART_WORD = 6  # fills three slots in four
 
 
@@ -52,8 +52,11 @@ class Screen:
         _screen.match(*self._parts(), sequences.codes, sequences.offsets, COVERED_PERCENT, labels)
         return _REASON_CODES[labels]
 
+    def is_empty(self) -> bool:
+        return not self._parts()[1].any()
+
     def _parts(self) -> tuple[np.ndarray, np.ndarray]:
-        words = len(self.table) // _PARTS
+        words = len(self.table) // _PARTS * _SIEVE_PARTS
         return self.table[:words], self.table[words:].view(np.uint32)
 
 
@@ -70,6 +73,6 @@ def contaminant_screen(path: StrPath) -> Screen:
         if bases > MAX_CONTAMINANT_BASES:
             raise PiscanError(f"{path}: contaminants may have at most {MAX_CONTAMINANT_BASES:,} nt")
     screen = Screen.build({"contaminant": texts})
-    if not screen.table.any():
+    if screen.is_empty():
         raise PiscanError(f"{path}: no sequence has {_screen.K} bases of A, C, G, T and U in a row")
     return screen
