@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from builders import small_rnas
 from piscan.errors import PiscanError
 from piscan.pseknc import thetas
 from piscan.scoring.linear import LinearLayer
@@ -94,3 +95,13 @@ def test_a_damaged_table_is_refused(model, tmp_path, damage):
 def test_other_lengths_never_reach_the_kernel(model, length):
     with pytest.raises(ValueError, match="19 to 40"):
         model.first.probabilities(Sequences.from_strings(["A" * length]))
+
+
+def test_two_layers_scored_together_give_what_each_gives_alone():
+    model = load_model("default")
+    sequences = Sequences.from_strings(small_rnas(500, 5000))
+    mask = np.arange(len(sequences)) % 3 == 0
+    assert model.first.fits_beside(model.second)
+    first, second = model.scores(sequences)
+    np.testing.assert_array_equal(first, model.first.probabilities(sequences))
+    np.testing.assert_array_equal(second(mask), model.second.probabilities(sequences.take(mask)))

@@ -40,6 +40,12 @@ class Sequences:
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
+    def require_scorable(self) -> None:
+        """The compiled loops trust the lengths."""
+        lengths = self.lengths
+        if len(lengths) and not MIN_LENGTH <= lengths.min() <= lengths.max() <= MAX_LENGTH:
+            raise ValueError(f"only sequences of {MIN_LENGTH} to {MAX_LENGTH} nt can be scored")
+
     def take(self, which: np.ndarray) -> "Sequences":
         """The sequences at these indices, or where this mask is true."""
         lengths = self.lengths[which]

@@ -12,7 +12,7 @@ cpdef enum:
     TAIL = 4  # and at the 3' end
     THETAS = 5
     KINDS = 4  # the table's columns
-    SHORTEST = 19
+    SHORTEST = 19  # MIN_LENGTH and MAX_LENGTH of sequences.py
     LONGEST = 40
     # The rows: 1-mers to MAX_K-mers; place × dinucleotide; length × place × dinucleotide; θ.
     HEAD_ROWS = ((4 << 2 * MAX_K) - 4) // 3

@@ -47,12 +47,12 @@ class Classifier:
 
     def call(self, sequences: Sequences, prior: Prior) -> Calls:
         reason = self._reasons(sequences)
-        score = self.model.first.probabilities(sequences).astype(np.float32)
+        first_layer, second_layer = self.model.scores(sequences)
+        score = first_layer.astype(np.float32)
         probability = np.where(reason == 0, prior.probabilities(sequences, score), np.float32(0))
         is_pirna = (probability >= self.threshold) & (reason == 0)
         function_score = np.full_like(score, np.nan)
-        if self.model.second:
-            function_score[is_pirna] = self.model.second.probabilities(sequences.take(is_pirna))
+        function_score[is_pirna] = second_layer(is_pirna)
         call = np.where(is_pirna, PIRNA, NON_PIRNA).astype(np.uint8)
         return Calls(call, reason, score, probability, function_score)
 

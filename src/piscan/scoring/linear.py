@@ -23,11 +23,19 @@ class LinearLayer:
     tables: np.ndarray = field(repr=False)  # member, row, kind of positive
 
     def probabilities(self, sequences: Sequences) -> np.ndarray:
-        return _probabilities(self._ensemble, sequences)
+        return _probability(_log_odds(self._ensemble, sequences))
+
+    def fits_beside(self, other: "LinearLayer") -> bool:
+        return self.tables.shape[2] + other.tables.shape[2] <= _linear.KINDS
+
+    def probabilities_beside(self, other: "LinearLayer", sequences: Sequences) -> list[np.ndarray]:
+        """This layer's and the other's, for the cost of one."""
+        log_odds = _log_odds(np.hstack([self._ensemble, other._ensemble]), sequences)
+        return [_probability(own) for own in np.split(log_odds, [self.tables.shape[2]])]
 
     def member_probabilities(self, sequences: Sequences) -> dict[str, np.ndarray]:
         members = zip(self.names, self.tables, strict=True)
-        return {name: _probabilities(table, sequences) for name, table in members}
+        return {name: _probability(_log_odds(table, sequences)) for name, table in members}
 
     @cached_property
     def _ensemble(self) -> np.ndarray:
@@ -55,18 +63,20 @@ def terms(sequences: Sequences) -> tuple[np.ndarray, np.ndarray]:
     return rows, values
 
 
-def _probabilities(table: np.ndarray, sequences: Sequences) -> np.ndarray:
+def _log_odds(table: np.ndarray, sequences: Sequences) -> np.ndarray:
     kinds = table.shape[1]
     padded = np.zeros((_linear.ROWS, _linear.KINDS), np.float32)
     padded[:, :kinds] = table
     log_odds = np.empty((kinds, len(sequences)))
     _linear.sum_rows(sequences.codes, sequences.offsets, _thetas(sequences), padded, log_odds)
+    return log_odds
+
+
+def _probability(log_odds: np.ndarray) -> np.ndarray:
     odds = np.exp(log_odds.clip(max=700)).sum(axis=0)
     return odds / (1 + odds)
 
 
 def _thetas(sequences: Sequences) -> np.ndarray:
-    lengths, shortest, longest = sequences.lengths, _linear.SHORTEST, _linear.LONGEST
-    if ((lengths < shortest) | (lengths > longest)).any():
-        raise ValueError(f"only sequences of {shortest} to {longest} nt can be scored")
+    sequences.require_scorable()
     return thetas(sequences, _linear.THETAS)

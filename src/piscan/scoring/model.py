@@ -1,6 +1,7 @@
 """A model is one or two layers. This is how it is saved, found and loaded."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
@@ -45,6 +46,20 @@ class Model:
     # The least that a score counts beside a library's own evidence, from 0 to 1.
     # With None the score stands alone: no screen and no prior.
     score_weight: float | None = field(default=None, kw_only=True)
+
+    def scores(self, sequences: Sequences) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+        """The first layer's probabilities, and a function from a mask to the second layer's."""
+        first, second = self.first, self.second
+        if (
+            isinstance(first, LinearLayer)
+            and isinstance(second, LinearLayer)
+            and first.fits_beside(second)
+        ):
+            scores, later = first.probabilities_beside(second, sequences)
+            return scores, later.compress
+        return first.probabilities(
+            sequences
+        ), lambda mask: second.probabilities(sequences.take(mask)) if second else np.array(np.nan)
 
 
 def save_model(model: Model, path: StrPath) -> None:

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from piscan.archive import Arrays, Header
 from piscan.pseknc import MAX_K, Composition, kernels, kmer_counts, thetas
-from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
+from piscan.sequences import MIN_LENGTH, Sequences
 
 # The error allowed in a member's log odds. A probability moves by at most a quarter of it.
 TOLERANCE = 2e-4
@@ -157,9 +157,7 @@ class RbfLayer:
 
     def thetas(self, sequences: Sequences) -> np.ndarray:
         """The θ terms, which the members share."""
-        lengths = sequences.lengths
-        if len(lengths) and not MIN_LENGTH <= lengths.min() <= lengths.max() <= MAX_LENGTH:
-            raise ValueError(f"only sequences of {MIN_LENGTH} to {MAX_LENGTH} nt can be scored")
+        sequences.require_scorable()
         return thetas(sequences, max(1, *(m.setting.composition.lam for m in self.members)))
 
     def to_archive(self) -> tuple[Header, Arrays]:
