@@ -71,7 +71,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from piscan.crf.scenarios import KEEP_RATES, SCENARIOS, draw
 rng = numpy.random.default_rng(0)
-for scenario in SCENARIOS * 10:
+for scenario in SCENARIOS * 5:
     train, test = (draw(scenario.sizes, KEEP_RATES, rng) for _ in range(2))
     make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(*train).predict(test[0])
 """
@@ -109,7 +109,7 @@ def training_sets():
 def compare_paths(folder):
     heading("100 lambdas", "shape", "seconds", "KKT", "glmnet", "seconds", "speed-up")
     for name, X, y in training_sets():
-        repeats = 15 if len(X) <= 1000 else 3
+        repeats = 15 if len(X) <= 1000 else 2
         ours, path = least_time(partial(lasso_path, X, y), repeats)
         np.column_stack([y, X]).T.tofile(folder / "data")
         (folder / "peer.R").write_text(GLMNET)
@@ -138,7 +138,7 @@ def compare_commands(folder):
         return [*map(str, ["crf", name, table, *sheet, "-o", output, *options])]
 
     def show(what, genes, arguments, peer, theirs):
-        ours = process_time("-m", "piscan", *arguments, repeats=2)
+        ours = process_time("-m", "piscan", *arguments, repeats=1 + (theirs < 1))
         row(what, f"{genes:,}", ours, peer, theirs, ours / theirs)
 
     heading("command", "genes", "seconds", "peer", "seconds", "ratio")
@@ -162,15 +162,15 @@ def compare_commands(folder):
         show("predict", genes, command("predict", "--model", model), "read_csv", read)
 
     larger = enlarge(table, 10)
-    read = process_time("-c", READ, larger, repeats=2)
+    read = process_time("-c", READ, larger)
     show("predict", 600_000, command("predict", "--model", model, table=larger), "read_csv", read)
     for genes, path in ((60_000, table), (600_000, larger)):
         with redirect_stderr(io.StringIO()):
-            ours, _ = least_time(partial(main, command("predict", "--model", model, table=path)), 3)
-        read, _ = least_time(partial(pd.read_csv, path, sep="\t"), 3)
+            ours, _ = least_time(partial(main, command("predict", "--model", model, table=path)), 2)
+        read, _ = least_time(partial(pd.read_csv, path, sep="\t"), 2)
         row("predict, without start-up", f"{genes:,}", ours, "read_csv", read, ours / read)
-    simulate = ["crf", "simulate", "--repeats", 10, "--threads", 1]
-    show("simulate --repeats 10", 1000, simulate, "its SVMs alone", process_time("-c", SVMS))
+    simulate = ["crf", "simulate", "--repeats", 5, "--threads", 1]
+    show("simulate --repeats 5", 1000, simulate, "its SVMs alone", process_time("-c", SVMS))
 
 
 if __name__ == "__main__":

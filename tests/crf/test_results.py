@@ -42,7 +42,8 @@ def test_features_read_back_exactly(tmp_path, monkeypatch, name, opener, separat
 
 
 @pytest.mark.parametrize(("name", "opener", "separator"), OUTPUTS)
-def test_probabilities_have_eight_decimals(tmp_path, name, opener, separator):
+def test_probabilities_have_eight_decimals(tmp_path, monkeypatch, name, opener, separator):
+    monkeypatch.setattr(results, "GENES_AT_A_TIME", 64)
     chances = np.random.default_rng(0).dirichlet([0.1] * 3, len(NAMES))
     chances[:2] = [[0, 0, 1], [1 - 1e-9, 1e-9, 0]]
     results.write_predictions(tmp_path / name, NAMES, chances.T)

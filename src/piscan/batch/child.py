@@ -4,6 +4,7 @@ Not multiprocessing: Dask's workers may not use it, and its children outlive a k
 """
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -65,12 +66,14 @@ def serve() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
     if os.getppid() != int(sys.argv[1]):  # it died before we could ask to be told
         return
+    gc.set_threshold(50_000)  # collecting costs a tenth of a small sample's time
     task = pickle.load(sys.stdin.buffer)
     try:
         result = task()
     except (PiscanError, OSError, MemoryError) as error:
         result = error
     pickle.dump(result, sys.stdout.buffer)
+    gc.freeze()
 
 
 def _stop(number: int, _frame: object) -> NoReturn:

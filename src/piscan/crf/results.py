@@ -13,6 +13,7 @@ import orjson
 
 from piscan.crf.curves import Curves
 from piscan.crf.features import feature_matrix, feature_names
+from piscan.crf.model import GENES_AT_A_TIME
 from piscan.files import StrPath, text_output
 from piscan.sheets import as_text, is_workbook, write_sheet
 
@@ -28,7 +29,9 @@ def write_features(path: StrPath, curves: Curves, feature_set: str) -> None:
 
 def write_predictions(path: StrPath, genes: list[str], probabilities: np.ndarray) -> None:
     numbers = np.vstack([probabilities.argmax(axis=0), probabilities]).T
-    _write(path, ["label", "p0", "p1", "p2"], [(genes, numbers)], _prediction_cells)
+    spans = (slice(i, i + GENES_AT_A_TIME) for i in range(0, len(genes), GENES_AT_A_TIME))
+    parts = ((genes[span], numbers[span]) for span in spans)
+    _write(path, ["label", "p0", "p1", "p2"], parts, _prediction_cells)
 
 
 def _write(
