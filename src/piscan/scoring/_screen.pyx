@@ -23,6 +23,8 @@ cdef enum:
     BATCH = 3 * K  # a k-mer's neighbours, and the most k-mers that a read may have
     THIRD = K // 3
     SEED = 2 * THIRD
+    MAX_SEEDS = 4 + BATCH // (THIRD + 1)
+    GROUP = 64  # reads whose seeds are fetched from memory together
 
 cdef uint64_t KMER_MASK = (<uint64_t>1 << 2 * K) - 1
 cdef uint64_t THIRD_MASK = (1 << 2 * THIRD) - 1, SEED_MASK = (1 << 2 * SEED) - 1
@@ -97,19 +99,16 @@ cdef inline uint64_t outer_seed(uint64_t kmer) noexcept nogil:
     return scatter(kmer & ~(THIRD_MASK << 2 * THIRD) | <uint64_t>2 << 2 * K)
 
 
-cdef inline int seeds_found(const Table *table, const uint8_t *read, int length) noexcept nogil:
-    """Bits 0-2 allow a changed base in each third of the first k-mer. Any allows a known k-mer."""
+cdef inline int list_seeds(const uint8_t *read, int length, uint64_t *seeds) noexcept nogil:
+    """One without each third of the first k-mer, then enough to put one in every later k-mer."""
     cdef uint64_t kmer = packed(read, K)
-    cdef int start = THIRD, found = (
-        passes_sieve(table, last_seed(kmer))
-        | passes_sieve(table, outer_seed(kmer)) << 1
-        | passes_sieve(table, last_seed(kmer >> 2 * THIRD)) << 2
-    )
-    while True:  # a seed lies within THIRD + 1 k-mers
+    cdef int start = THIRD, n = 3
+    seeds[0], seeds[1], seeds[2] = last_seed(kmer), outer_seed(kmer), last_seed(kmer >> 2 * THIRD)
+    while n == 3 or start < length - K:
         start = min(start + THIRD + 1, length - SEED)
-        found |= passes_sieve(table, last_seed(packed(read + start, SEED))) << 3
-        if start >= length - K:
-            return found
+        seeds[n] = last_seed(packed(read + start, SEED))
+        n += 1
+    return n
 
 
 cdef int covering_label(
@@ -141,6 +140,7 @@ cdef int match_read(
     """Try the read as it is, then with one base changed.
 
     That base must make the first k-mer a known one, or lie in or just after a later known k-mer.
+    `seeds` has a bit for each of list_seeds that the sieve let through.
     """
     cdef uint64_t[BATCH] neighbours
     cdef uint8_t[BATCH + K] edited
@@ -167,6 +167,29 @@ cdef int match_read(
                 edited[i] ^= change
                 label = covering_label(table, kmer, edited, length, needed, &_unused)
     return label
+
+
+cdef void match_group(
+    const Table *table, const uint8_t *codes, const int64_t *offsets, int size, int percent,
+    int8_t *labels,
+) noexcept nogil:
+    cdef uint64_t seeds[GROUP * MAX_SEEDS]
+    cdef int ends[GROUP + 1]
+    cdef int i, j, length, found
+    ends[0] = 0
+    for i in range(size):
+        length, ends[i + 1] = offsets[i + 1] - offsets[i], ends[i]
+        if K <= length < K + BATCH:
+            ends[i + 1] += list_seeds(codes + offsets[i], length, seeds + ends[i])
+    for j in range(ends[size]):  # no branch waits on these loads, so they overlap
+        seeds[j] = passes_sieve(table, seeds[j])
+    for i in range(size):
+        length, found = offsets[i + 1] - offsets[i], 0
+        for j in range(ends[i + 1] - ends[i]):
+            found |= seeds[ends[i] + j] << j
+        labels[i] = ABSENT if not found else match_read(
+            table, codes + offsets[i], length, (length * percent + 99) // 100, found
+        )
 
 
 cdef inline void add_to_sieve(uint64_t[::1] sieve, uint64_t hashed) noexcept:
@@ -207,14 +230,11 @@ def match(
 ):
     """Label each read that known k-mers cover to `percent`, and give the others -1."""
     cdef Table table = Table(&sieve[0], &slots[0], len(sieve), len(slots))
-    cdef Py_ssize_t i
-    cdef int length
+    cdef Py_ssize_t first = 0, size = labels.shape[0]
     with nogil:
-        for i in range(labels.shape[0]):  # apart, so that many reads' loads overlap
-            length = offsets[i + 1] - offsets[i]
-            labels[i] = K <= length < K + BATCH and seeds_found(&table, &codes[offsets[i]], length)
-        for i in range(labels.shape[0]):
-            length = offsets[i + 1] - offsets[i]
-            labels[i] = ABSENT if not labels[i] else match_read(
-                &table, &codes[offsets[i]], length, (length * percent + 99) // 100, labels[i]
+        while first < size:
+            match_group(
+                &table, &codes[0], &offsets[first], min(<Py_ssize_t>GROUP, size - first), percent,
+                &labels[first],
             )
+            first += GROUP
