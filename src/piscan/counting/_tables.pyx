@@ -1,4 +1,4 @@
-"""The tables of counting: distinct sequences, reads already met, and pages of bins."""
+"""The tables of counting: distinct sequences, reads already met, positions and pages of bins."""
 
 import mmap
 
@@ -51,7 +51,11 @@ cdef class SequenceTable:
 
     def records(self):
         """In the order in which they were first added."""
-        return Records.join([Records.unpack(*slab) for slab in zip(self.slabs, self.sizes)])
+        return Records.join([Records.unpack(*part) for part in self.parts()])
+
+    def parts(self):
+        """The same, as arguments for Records.unpack."""
+        return list(zip(self.slabs, self.sizes))
 
     def add(self, Records records, bint named=True):
         cdef Py_ssize_t i, before = self.size
@@ -116,7 +120,7 @@ cdef class SequenceTable:
         if slots > self.slots.shape[0]:
             self.slots = None  # the old slots are freed first: the records are enough to refill
             self.slots = zeros(slots, np.uint64)
-            for part in zip(self.slabs, self.sizes):
+            for part in self.parts():
                 self.index(Records.unpack(*part))
         if nbytes > self.slab_end - self.free:
             self.slab_bytes -= self.slab_end - self.free
@@ -197,6 +201,13 @@ cdef class KeySet:
             else:
                 self.slots[at] = keys[i]
                 self.size += 1
+
+
+def set_bits(uint64_t[::1] words, const int64_t[:] positions):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(positions.shape[0]):
+            words[positions[i] >> 6] |= 1ull << (positions[i] & 63)
 
 
 def deal(

@@ -50,11 +50,11 @@ class SequenceCounter:
             for shard in range(len(self.tables)):
                 self._flush(shard, self.threads)
 
-    def take_records(self) -> Records:
-        """Every distinct sequence, if nothing was spilled."""
-        records = Records.join([table.records() for table in self.tables])
+    def for_each_part(self, work: Consumer) -> None:
+        """If nothing was spilled: hand over every distinct sequence, in parts."""
+        parts = [part for table in self.tables for part in table.parts()]
         self.tables.clear()
-        return records
+        for_each(parts, lambda part, turn: work(Records.unpack(*part), turn), self.threads)
 
     def for_each_partition(self, work: Callable[[Records, float, Turn], object]) -> None:
         """After a spill: call work(records, share, turn) on random shares of the sequences."""

@@ -11,7 +11,7 @@ from piscan.counting.positions import PositionSet
 from piscan.counting.sample import AbundantSample
 from piscan.counting.spill import Spill
 from piscan.files import StrPath
-from piscan.parallel import Turn, any_time
+from piscan.parallel import Turn
 
 SORT_KEY = np.dtype([("negated_count", np.int64), ("position", np.int64)])
 MAX_BUCKET_BYTES = 2**25
@@ -42,7 +42,7 @@ class OrderedRows:
         if counter.spill:
             counter.for_each_partition(self._deal)
         else:
-            self.in_memory = self._sorted(counter.take_records(), any_time)
+            self.in_memory = self._sorted_in_memory(counter)
 
     def __len__(self) -> int:
         return self.firsts.size
@@ -61,16 +61,32 @@ class OrderedRows:
     def close(self) -> None:
         self.buckets.close()
 
-    def _sorted(self, records: Records, turn: Turn) -> Records:
+    def _note(self, records: Records, turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+        """Return their counts and positions."""
         counts, positions = records.counts(), records.positions()
         self.firsts.add(positions)
         with turn("sample"):
             self.sample.offer(records, counts)
-        return records[in_output_order(counts, positions)]
+        return counts, positions
+
+    def _sorted_in_memory(self, counter: SequenceCounter) -> Records:
+        parts, keys = [], [np.empty((2, 0), np.int64)]
+
+        def gather(records: Records, turn: Turn) -> None:
+            own = np.array(self._note(records, turn))
+            with turn("gather"):
+                parts.append(records)
+                keys.append(own)
+
+        counter.for_each_part(gather)
+        counts, positions = np.hstack(keys)
+        keys.clear()
+        order = in_output_order(counts, positions)
+        return Records.join(parts)[order]
 
     def _deal(self, records: Records, share: float, turn: Turn) -> None:
         """Cut a partition into buckets. The first, a random sample of all, sets their bounds."""
-        records = self._sorted(records, turn)
+        records = records[in_output_order(*self._note(records, turn))]
         keys = np.empty(len(records), SORT_KEY)
         keys["negated_count"], keys["position"] = -records.counts(), records.positions()
         with turn("bounds"):

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from piscan.counting._tables import set_bits
+
 
 class PositionSet:
     def __init__(self) -> None:
@@ -19,7 +21,7 @@ class PositionSet:
             needed = int(positions.max()) // 64 + 1
             if needed > len(self.words):
                 self.words = np.pad(self.words, (0, needed + needed // 4 - len(self.words)))
-            np.bitwise_or.at(self.words, positions >> 6, _bits(positions))
+            set_bits(self.words, positions)
             self.size += len(positions)
 
     def holds(self, positions: np.ndarray) -> np.ndarray:

@@ -59,26 +59,21 @@ class Repeats:
 
     def finish(self, threads: int) -> None:
         self.seen.clear()
-        if bins := self.unchecked:
-            sizes, room = bins.sizes(), self.memory // 2 // threads
+        if not (bins := self.unchecked):
+            return
+        sizes, room = bins.sizes().tolist(), self.memory // 2 // threads
 
-            def check(number: int, _turn: Turn) -> None:
-                rounds = int(sizes[number]) * BYTES_PER_KEY // room + 1
-                for this_round in range(rounds):
-                    seen = KeySet(int(sizes[number]) // rounds)
-                    for rows in bins.read(number):
-                        own = (
-                            rows[rows[:, 0] // N_BINS % rounds == this_round]
-                            if rounds > 1
-                            else rows
-                        )
-                        positions = own[seen.meet(own[:, 0].copy()), 1].view(np.int64)
-                        self.late.add(positions)
-                        self.positions.add(positions)
+        def check(number: int, _turn: Turn) -> None:
+            rounds = sizes[number] * BYTES_PER_KEY // room + 1
+            for this_round in range(rounds):
+                pieces = bins.read(number)
+                if rounds > 1:
+                    pieces = _share_of(pieces, this_round, rounds)
+                self._find_late(pieces, sizes[number] // rounds)
 
-            for_each(range(N_BINS), check, threads)
-            bins.close()
-            self.unchecked = None
+        for_each(range(N_BINS), check, threads)
+        bins.close()
+        self.unchecked = None
 
     def kept_records(self) -> Iterator[Records]:
         return self.kept.read(0) if self.kept else iter(())
@@ -94,6 +89,13 @@ class Repeats:
             if store:
                 store.close()
 
+    def _find_late(self, pieces: Iterator[np.ndarray], expected: int) -> None:
+        seen = KeySet(expected)
+        for rows in pieces:
+            positions = rows[seen.meet(rows[:, 0].copy()), 1].view(np.int64)
+            self.late.add(positions)
+            self.positions.add(positions)
+
     def _check_later(self, keys: np.ndarray, positions: np.ndarray) -> None:
         with self.opening:
             self.unchecked = self.unchecked or Bins(2, self.memory // 8, self.folder)
@@ -101,3 +103,7 @@ class Repeats:
         if not keys.all():
             rows = rows[keys != 0]
         self.unchecked.add(rows, rows[:, 0].astype(np.uint8))
+
+
+def _share_of(pieces: Iterator[np.ndarray], share: int, shares: int) -> Iterator[np.ndarray]:
+    return (rows[rows[:, 0] // N_BINS % shares == share] for rows in pieces)

@@ -15,7 +15,9 @@ class AbundantSample:
         self.worst = np.int64(2**63 - 1)  # no record with a larger key can get in
 
     def offer(self, records: Records, counts: np.ndarray) -> None:
-        keys = _keys(counts, records.hashes())
+        could_enter = _keys(counts, 0) <= self.worst
+        records = records[could_enter]
+        keys = _keys(counts[could_enter], records.hashes())
         candidates = np.flatnonzero(keys <= self.worst)
         wanted = self.size + self.size // 2
         while len(candidates):  # the best first, so that most need no closer look
@@ -48,6 +50,6 @@ class AbundantSample:
             self.parts = [records[keys <= self.worst].copy()]
 
 
-def _keys(counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+def _keys(counts: np.ndarray, hashes: np.ndarray | int) -> np.ndarray:
     """Smaller is better."""
     return (-np.minimum(counts, 2**31 - 1) << 32) + hashes

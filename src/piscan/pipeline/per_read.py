@@ -24,12 +24,14 @@ class PerRead:
         self.classify, self.repeats, self.memory = classify, repeats, memory
         self.known = SequenceTable()  # each with its row in `calls` as its position
         self.parts = [Calls.blank(1)]
+        self.is_full = False
 
     def remember(self, rows: Rows, turn: Turn) -> None:
-        records = rows.records.copy(named=False)
+        records = None if self.is_full else rows.records.copy(named=False)
         with turn(self):
             size = self.known.size
-            if 1.2 * self.known.nbytes + CALL_BYTES * size < self.memory:
+            self.is_full = 1.2 * self.known.nbytes + CALL_BYTES * size >= self.memory
+            if records and not self.is_full:
                 records.set_positions(np.arange(size, size + len(records)))
                 self.known.add(records)
                 self.parts.insert(-1, rows.calls)
