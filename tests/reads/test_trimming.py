@@ -160,3 +160,45 @@ def test_long_reads_are_not_small_rna(cli, tmp_path):
     path = saved(tmp_path / "mrna.fq", fastq(bases(random.Random(i), 100) for i in range(100)))
     assert "this is not small RNA" in cli("run", path).err
     assert set(piscan.scan(path, kit="none")["reason"]) == {"too_long"}
+
+
+def lanes(tmp_path, *reads):
+    return [saved(tmp_path / f"lane{n}.fq", fastq(lane)) for n, lane in enumerate(reads)]
+
+
+@pytest.mark.parametrize("size", [1, 3, 12, 25])
+@pytest.mark.parametrize("layout", ["truseq", "4N", "6N at the 5' end", "barcode", "unknown 4N"])
+def test_a_lane_too_small_to_show_its_kit_takes_the_others(tmp_path, layout, size):
+    inserts = small_rnas(size, 10**3, seed=1, one_u=0.25) + small_rnas(1500, 300)
+    reads = sequenced(inserts, **LAYOUTS[layout])
+    small, large = lanes(tmp_path, reads[:size], reads[size:])
+    whole = list(piscan.scan(saved(tmp_path / "all.fq", fastq(reads)), per_read=True)["sequence"])
+    assert agreement(whole, inserts) > 0.99
+    assert list(piscan.scan([small, large], per_read=True)["sequence"]) == whole
+    assert list(piscan.scan([large, small], per_read=True)["sequence"])[-size:] == whole[:size]
+
+
+def test_lanes_that_show_their_own_kit_or_are_trimmed_keep_it(tmp_path):
+    inserts = small_rnas(1500, 300)
+    paths = lanes(tmp_path, sequenced(inserts, **LAYOUTS["4N"]), sequenced(inserts), inserts[:5])
+    found = piscan.scan(paths, per_read=True)["sequence"]
+    assert agreement(found, inserts * 2 + inserts[:5]) > 0.999
+    assert list(found[-5:]) == inserts[:5]
+
+
+@pytest.mark.parametrize("others", [["nebnext"], ["truseq", "4N"]], ids=["unlike", "at odds"])
+def test_a_small_lane_still_stops_the_run_if_the_others_are_no_guide(cli, tmp_path, others):
+    large = [sequenced(small_rnas(1500, 300), **LAYOUTS[name]) for name in others]
+    outcome = cli("run", *lanes(tmp_path, *large, [f"ACGT{P}TTGA{TRUSEQ}"]))
+    assert outcome.code == 1
+    assert f"lane{len(others)}.fq: the adapter is {TRUSEQ}" in outcome.err
+
+
+def test_reads_that_end_like_an_adapter_by_chance_have_none(tmp_path):
+    inserts = small_rnas(40, 10**4)
+    tags = ["NNNGTCNNNTAGATC"] * 3 + ["NNNGTCNNNTAGNNN"] * 37
+    reads = [
+        sequenced([insert + tag], "", len(insert) + 30, "NNNCGANNNTACNNN", seed=seed)[0]
+        for seed, (insert, tag) in enumerate(zip(inserts, tags, strict=True))
+    ]
+    assert inserts_found(tmp_path, reads) == inserts

@@ -57,7 +57,9 @@ def find_adapter(reads: Records) -> str | None:
     known, share = _known_adapter(voters or sequences, look_raw and len(voters) >= MIN_FAMILIES)
     if share < 0.5 and look_raw and (unknown := _unknown_adapter(voters)):
         return next((name for name in KNOWN if name.startswith(unknown[:10])), unknown)
-    if share < (0.4 if known == POLY_A else 0.02 if look_raw else 0.2):
+    # A rare adapter must be seen whole, since a few reads in a hundred end like one by chance.
+    is_seen = look_raw and sum(known[:12] in read for read in voters or sequences) >= 2
+    if share < (0.4 if known == POLY_A else 0.02 if is_seen else 0.2):
         return None
     before = families(inserts(known, reads))
     # An unknown adapter can come before a known one, as QIAseq's does.

@@ -1,12 +1,13 @@
 """Decides what to trim, from the user's options and the evidence of the reads."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
 
 from piscan._records import Records
-from piscan.reads.adapters import adapter_starts, find_adapter, inserts, typical
+from piscan.reads.adapters import MIN_FAMILIES, adapter_starts, find_adapter, inserts, typical
 from piscan.reads.faults import BadInput
 from piscan.reads.kits import KITS, SECOND_MATE_ADAPTER, Layout
 from piscan.reads.options import ReadOptions
@@ -55,6 +56,28 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
             f"give {kits}{'or ' * bool(kits)}--cut 5',3' (bases to drop from each end, as in 0,0)"
         )
     return layout
+
+
+def shown_layout(reads: Records, adapter: str | None) -> Layout | None:
+    """The layout of raw reads, if they show it. `adapter` is the user's."""
+    if len(reads) >= MIN_FAMILIES and (adapter := adapter or find_adapter(reads)):
+        with suppress(Contradiction):
+            if cuts := find_cuts(adapter, inserts(adapter, reads)):
+                return Layout(adapter, *cuts)
+    return None
+
+
+def borrow_layout(reads: Records, offered: Iterable[Layout]) -> Layout | None:
+    """Of other lanes' layouts, the one whose adapter these reads hold, unless they belie it."""
+    fitting = {layout for layout in offered if 2 * len(inserts(layout.adapter, reads)) > len(reads)}
+    if len(fitting) != 1:
+        return None
+    (layout,) = fitting
+    try:
+        cuts = find_cuts(layout.adapter, inserts(layout.adapter, reads))
+    except Contradiction:
+        return None
+    return layout if len(reads) < MIN_FAMILIES or cuts in (None, layout[1:]) else None
 
 
 def _refuse_long_reads(layout: Layout, reads: Records) -> None:
