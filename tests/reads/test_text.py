@@ -149,3 +149,17 @@ def test_bad_text_gets_one_line_with_the_place(cli, tmp_path, text, message):
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (1, "", 1)
     assert f"{tmp_path / 'bad'}: " in outcome.err
     assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"sequence\tcount\n{P}\t40\n", "line 2: a list has one sequence a line"),
+        (f'"40","{P.lower()}"\n', "line 1: a list has one sequence a line"),
+        (f"Sequence\tCount\tCall\tReason\n{P}\t1\tpiRNA\tmodel\n", "line 1: this calls table was"),
+    ],
+)
+def test_a_table_that_is_no_list_is_named_as_such(cli, tmp_path, text, cause):
+    outcome = cli("run", saved(tmp_path / "table.txt", text))
+    assert outcome.code == 1
+    assert cause in outcome.err

@@ -202,3 +202,8 @@ def test_reads_that_end_like_an_adapter_by_chance_have_none(tmp_path):
         for seed, (insert, tag) in enumerate(zip(inserts, tags, strict=True))
     ]
     assert inserts_found(tmp_path, reads) == inserts
+
+
+def test_an_rna_that_holds_the_first_bases_of_an_adapter_is_not_trimmed(tmp_path):
+    reads = [P[:10] + TRUSEQ[:8] + "CATTCACAC", P + TRUSEQ[:3]]
+    assert inserts_found(tmp_path, reads) == reads

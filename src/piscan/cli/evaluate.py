@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="default|paper|PATH",
         help="measure this model as it is, in place of cross-validating a recipe",
     )
-    parser.add_argument("--json", metavar="FILE", help="write the figures as JSON")
+    parser.add_argument("--json", metavar="FILE", help="write the figures as JSON; - is stdout")
     parser.add_argument(
         "--roc", type=_image_path, metavar="FILE", help="plot the ROC curves: .png, .svg or .pdf"
     )

@@ -16,7 +16,9 @@ log = logging.getLogger(__name__)
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help="sequences, in any format that run reads")
-    parser.add_argument("-o", "--output", default=STANDARD_STREAM, metavar="FILE")
+    parser.add_argument(
+        "-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: stdout"
+    )
     parser.add_argument("-k", type=int, default=2, help="k-mer length, 1 to 6 (default: 2)")
     parser.add_argument(
         "--lambda", dest="lam", type=int, default=5, metavar="N", help="θ terms (default: 5)"

@@ -1,6 +1,16 @@
 """Argument types and options that several commands share."""
 
 import argparse
+from typing import Any
+
+
+class Once(argparse.Action):
+    """For options that other tools let users repeat, where argparse would drop all but the last."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, option: str | None = None) -> None:
+        if getattr(args, self.dest) is not None:
+            raise argparse.ArgumentError(self, "may be given only once")
+        setattr(args, self.dest, value)
 
 
 def positive_integer(text: str) -> int:

@@ -1,8 +1,11 @@
 import argparse
 import logging
+from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 
 from piscan.cli import scan_options
+from piscan.errors import UsageError
 from piscan.files import STANDARD_STREAM
 from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Settings
@@ -50,6 +53,16 @@ def execute(args: argparse.Namespace) -> None:
 
 
 def scan_and_write(args: argparse.Namespace, settings: Settings) -> None:
+    _refuse_repeats([path for path in args.inputs if isinstance(path, str)])
     given = {field.name: vars(args)[field.name] for field in fields(Outputs) if field.name in args}
     for line in run_job(args.inputs, settings, Outputs(**given)).lines():
         log.info(line)
+
+
+def _refuse_repeats(paths: Sequence[str]) -> None:
+    """As when two patterns match one file, whose reads would then count twice."""
+    seen = set()
+    for path in map(Path, paths):
+        if path.is_file() and path.resolve() in seen:
+            raise UsageError(f"{path}: this file is given twice")
+        seen.add(path.resolve())

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import fields
 
-from piscan.cli.options import add_threads
+from piscan.cli.options import Once, add_threads
 from piscan.pipeline.settings import Settings
 from piscan.reads.kits import KITS
 from piscan.reads.options import COUNT_MODES
@@ -12,7 +12,7 @@ from piscan.reads.options import COUNT_MODES
 def add_reading(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading (all found from the data by default)")
     group.add_argument("--kit", metavar="NAME", help=f"auto, {', '.join(KITS)}")
-    group.add_argument("--adapter", metavar="SEQ", help="the 3' adapter")
+    group.add_argument("--adapter", action=Once, metavar="SEQ", help="the 3' adapter")
     group.add_argument(
         "--cut", type=_cut, metavar="5',3'", help="bases to drop from each end after the adapter"
     )
@@ -29,7 +29,9 @@ def add_calling(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--threshold", type=float, metavar="P", help="probability to call a piRNA (default: 0.5)"
     )
-    group.add_argument("--contaminants", metavar="FASTA", help="more RNAs that are not piRNA")
+    group.add_argument(
+        "--contaminants", action=Once, metavar="FASTA", help="more RNAs that are not piRNA"
+    )
 
 
 def add_resources(parser: argparse.ArgumentParser) -> None:

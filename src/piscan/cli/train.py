@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from piscan.cli.options import add_seed, add_threads
+from piscan.cli.options import Once, add_seed, add_threads
 from piscan.errors import PiscanError, UsageError
 from piscan.files import refuse_overwriting
 from piscan.resources import cpu_budget
@@ -45,7 +45,7 @@ def execute(args: argparse.Namespace) -> None:
 def add_training_options(parser: argparse.ArgumentParser) -> None:
     for label, meaning in CLASSES.items():
         parser.add_argument(
-            f"--{label.name.lower().replace('_', '-')}", metavar="FASTA", help=meaning
+            f"--{label.name.lower().replace('_', '-')}", action=Once, metavar="FASTA", help=meaning
         )
     parser.add_argument("--recipe", choices=RECIPES, help="how to fit (default: default)")
     parser.add_argument(

@@ -61,7 +61,9 @@ def find_adapter(reads: Records) -> str | None:
     is_seen = look_raw and sum(known[:12] in read for read in voters or sequences) >= 2
     if share < (0.4 if known == POLY_A else 0.02 if is_seen else 0.2):
         return None
-    before = families(inserts(known, reads))
+    if not (found := inserts(known, reads)):  # an RNA had its first bases, and went on otherwise
+        return None
+    before = families(found)
     # An unknown adapter can come before a known one, as QIAseq's does.
     if before and typical([len(insert) for insert in before]) > MAX_LENGTH:
         return _unknown_adapter(before) or known

@@ -17,7 +17,12 @@ from piscan.reads.options import ReadOptions
 HEAD_BYTES = 2**16
 MAX_TITLE_LINES = 3
 CALLS_HEADER = re.compile(rb"name\tsequence\tlength\tcount(\t\w+){6}(\tfirst_seen)?\s*$")
-RESAVED = "this calls table was saved again with quotes, commas or row names; use the original"
+CALLS_WORDS = {b"sequence", b"count", b"call", b"reason"}
+RESAVED = "this calls table was edited or saved again in another form; use the original"
+COLUMNS = (
+    "a list has one sequence a line and no other column; "
+    "for sequences with counts, write FASTA with names such as >seq_1_x40"
+)
 SAM_LINE = re.compile(rb"@(HD|SQ|RG|PG)\t\w\w:|@CO\t|[^\t]*\t\d+\t[^\t]+\t\d+\t\d+(\t[^\t]+){5}")
 
 
@@ -75,10 +80,12 @@ def text_format(head: bytes) -> tuple[str, int, int, int]:
         if line.startswith(b">"):
             return "FASTA", number, start, 0
         if line and not line.startswith((b"#", b";")):
+            if CALLS_WORDS.issubset(re.findall(rb"\w+", line.lower())):
+                raise BadInput(f"line {number + 1}: {RESAVED}")
+            if _is_table_row(line):
+                raise BadInput(f"line {number + 1}: {COLUMNS}")
             if _is_read(line):
                 return "list", number, start, 0
-            if CALLS_HEADER.search(re.sub(rb"[,;]", b"\t", line.replace(b'"', b""))):
-                raise BadInput(f"line {number + 1}: {RESAVED}")
             titles += 1
         if titles > MAX_TITLE_LINES or line.startswith(b"@") or b"\0" in line:
             break
@@ -88,6 +95,11 @@ def text_format(head: bytes) -> tuple[str, int, int, int]:
             "line 1: this is not how BAM, CRAM, SAM, FASTQ, FASTA or a list of reads starts"
         )
     return "list", 0, len(head), 0
+
+
+def _is_table_row(line: bytes) -> bool:
+    cells = re.split(rb'[\s,;"]+', line.upper())
+    return any(map(bytes.isdigit, cells)) and any(re.fullmatch(rb"[ACGTUN]{15,}", c) for c in cells)
 
 
 def _is_read(line: bytes) -> bool:
