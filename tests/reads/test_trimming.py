@@ -207,3 +207,17 @@ def test_reads_that_end_like_an_adapter_by_chance_have_none(tmp_path):
 def test_an_rna_that_holds_the_first_bases_of_an_adapter_is_not_trimmed(tmp_path):
     reads = [P[:10] + TRUSEQ[:8] + "CATTCACAC", P + TRUSEQ[:3]]
     assert inserts_found(tmp_path, reads) == reads
+
+
+def test_random_bases_are_found_in_reads_sorted_by_sequence(tmp_path):
+    inserts = small_rnas(5000, 20, one_u=0.25)
+    reads, inserts = zip(
+        *sorted(zip(sequenced(inserts, **LAYOUTS["4N"]), inserts, strict=True)), strict=True
+    )
+    assert agreement(inserts_found(tmp_path, reads), inserts) > 0.99
+
+
+def test_a_run_of_33_cycles_is_trimmed_though_few_reads_hold_much_of_the_adapter(tmp_path):
+    rng = random.Random(0)
+    inserts = ["T" + bases(rng, rng.choice([20] + [26, 27, 28, 29] * 3)) for _ in range(1000)]
+    assert agreement(inserts_found(tmp_path, sequenced(inserts, cycles=33)), inserts) > 0.99

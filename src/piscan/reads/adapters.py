@@ -58,7 +58,8 @@ def find_adapter(reads: Records) -> str | None:
     if share < 0.5 and look_raw and (unknown := _unknown_adapter(voters)):
         return next((name for name in KNOWN if name.startswith(unknown[:10])), unknown)
     # A rare adapter must be seen whole, since a few reads in a hundred end like one by chance.
-    is_seen = look_raw and sum(known[:12] in read for read in voters or sequences) >= 2
+    may_be_raw = look_raw or len(set(map(len, sequences))) == 1  # however short the run
+    is_seen = may_be_raw and sum(known[:12] in read for read in voters or sequences) >= 2
     if share < (0.4 if known == POLY_A else 0.02 if is_seen else 0.2):
         return None
     if not (found := inserts(known, reads)):  # an RNA had its first bases, and went on otherwise

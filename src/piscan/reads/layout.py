@@ -1,6 +1,7 @@
 """Decides what to trim, from the user's options and the evidence of the reads."""
 
 import logging
+import random
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -35,7 +36,7 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
 
     cuts = None
     with suppress(Contradiction):
-        cuts = find_cuts(adapter, found) or ((0, 0) if options.adapter or not adapter else None)
+        cuts = _cuts(adapter, found) or ((0, 0) if options.adapter or not adapter else None)
     is_settled = options.kit != "auto" or options.cut
     layout = Layout(adapter, *(given[1:] if is_settled else cuts or ()))
     if options.kit == "auto":
@@ -62,7 +63,7 @@ def shown_layout(reads: Records, adapter: str | None) -> Layout | None:
     """The layout of raw reads, if they show it. `adapter` is the user's."""
     if len(reads) >= MIN_FAMILIES and (adapter := adapter or find_adapter(reads)):
         with suppress(Contradiction):
-            if cuts := find_cuts(adapter, inserts(adapter, reads)):
+            if cuts := _cuts(adapter, inserts(adapter, reads)):
                 return Layout(adapter, *cuts)
     return None
 
@@ -74,10 +75,16 @@ def borrow_layout(reads: Records, offered: Iterable[Layout]) -> Layout | None:
         return None
     (layout,) = fitting
     try:
-        cuts = find_cuts(layout.adapter, inserts(layout.adapter, reads))
+        cuts = _cuts(layout.adapter, inserts(layout.adapter, reads))
     except Contradiction:
         return None
     return layout if len(reads) < MIN_FAMILIES or cuts in (None, layout[1:]) else None
+
+
+def _cuts(adapter: str | None, found: list[str]) -> tuple[int, int] | None:
+    """In a file sorted by sequence, neighbouring copies of an RNA share even their random bases."""
+    random.Random(0).shuffle(found)
+    return find_cuts(adapter, found)
 
 
 def _refuse_long_reads(layout: Layout, reads: Records) -> None:
