@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from builders import fastq, sequenced, small_rnas
 from piscan.pipeline.settings import Settings
 from piscan.web import results
 from piscan.web.app import EXAMPLE, create_app
@@ -96,3 +97,14 @@ def test_a_port_in_use_is_one_line(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         outcome = cli("serve", "--port", taken.getsockname()[1])
     assert (outcome.code, outcome.err.count("\n"), "in use" in outcome.err) == (1, 1, True)
+
+
+def test_the_page_says_how_a_file_was_trimmed_and_warns_of_a_wrong_kit(client):
+    reads = fastq(sequenced(small_rnas(500, 100), before="NNNN", after="NNNN"))
+    wrong, found = (
+        client.post("/", data={"file": (io.BytesIO(reads), "<b>.fq"), "kit": kit}).text
+        for kit in ["truseq", "auto"]
+    )
+    assert "warning: &lt;b&gt;.fq: the reads do not fit this kit" in wrong
+    assert "(as --kit nextflex-v3)" in found
+    assert "warning: " not in found

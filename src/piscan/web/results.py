@@ -2,11 +2,15 @@
 
 import codecs
 import json
+import logging
 import secrets
 import shutil
 import threading
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +38,8 @@ class Result(NamedTuple):
     summary: Json
     rows: list[Json]
     has_more_rows: bool
+    taken_as: str  # its format, counts and trimming
+    warnings: list[str]
 
     @property
     def is_library(self) -> bool:
@@ -49,12 +55,13 @@ class Results:
     def make(self, source: Source, settings: Settings, per_read: bool) -> Result:
         folder = self.folder / secrets.token_urlsafe()
         paths = {name: folder / file for name, file in FILES.items()}
-        with self.running:
+        with self.running, _logged_warnings() as logged:
             _refuse_cram(source)
             folder.mkdir()
             try:
                 outputs = Outputs(**paths, per_read=per_read)  # type: ignore[arg-type]
-                if not run_job([source], settings, outputs).reads:
+                outcome = run_job([source], settings, outputs)
+                if not outcome.reads:
                     raise PiscanError(f"{source.name}: there are no sequences in it")
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -62,7 +69,11 @@ class Results:
             self._expire_later(folder)
             rows = _first_rows(paths["calls"])
             summary = json.loads(paths["summary"].read_bytes())
-        return Result(folder.name, summary, rows[:SHOWN_ROWS], len(rows) > SHOWN_ROWS)
+            taken_as, *lines = [*outcome.lines(), *(record.getMessage() for record in logged)]
+        warnings = [line for line in lines if line.startswith("warning: ")]
+        return Result(
+            folder.name, summary, rows[:SHOWN_ROWS], len(rows) > SHOWN_ROWS, taken_as, warnings
+        )
 
     def _expire_later(self, folder: Path) -> None:
         expiry = threading.Timer(60 * KEPT_MINUTES, shutil.rmtree, [folder, True])
@@ -73,6 +84,17 @@ class Results:
             oldest = self.expiries.popleft()
             oldest.cancel()
             oldest.function(*oldest.args)
+
+
+@contextmanager
+def _logged_warnings() -> Iterator[list[logging.LogRecord]]:
+    """Such as a kit that the reads contradict. A visitor does not see the server's log."""
+    log, handler = logging.getLogger("piscan"), BufferingHandler(capacity=1000)
+    log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
 
 
 def _refuse_cram(source: Source) -> None:
