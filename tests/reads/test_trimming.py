@@ -221,3 +221,10 @@ def test_a_run_of_33_cycles_is_trimmed_though_few_reads_hold_much_of_the_adapter
     rng = random.Random(0)
     inserts = ["T" + bases(rng, rng.choice([20] + [26, 27, 28, 29] * 3)) for _ in range(1000)]
     assert agreement(inserts_found(tmp_path, sequenced(inserts, cycles=33)), inserts) > 0.99
+
+
+def test_it_stops_when_sorting_has_left_one_random_tag_at_the_start(cli, tmp_path):
+    rng, inserts = random.Random(0), small_rnas(2000, 200)
+    reads = sorted("AAAA" + insert + bases(rng, 4) for insert in inserts)
+    assert "random bases at an end" in cli("run", saved(tmp_path / "a.fq", fastq(reads))).err
+    assert inserts_found(tmp_path, sorted(inserts)) == sorted(inserts)

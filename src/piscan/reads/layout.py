@@ -36,7 +36,7 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
 
     cuts = None
     with suppress(Contradiction):
-        cuts = _cuts(adapter, found) or ((0, 0) if options.adapter or not adapter else None)
+        cuts = _cuts(adapter, found) or ((0, 0) if options.adapter else None)
     is_settled = options.kit != "auto" or options.cut
     layout = Layout(adapter, *(given[1:] if is_settled else cuts or ()))
     if options.kit == "auto":
@@ -83,8 +83,15 @@ def borrow_layout(reads: Records, offered: Iterable[Layout]) -> Layout | None:
 
 def _cuts(adapter: str | None, found: list[str]) -> tuple[int, int] | None:
     """In a file sorted by sequence, neighbouring copies of an RNA share even their random bases."""
+    is_sorted = found == sorted(found)
     random.Random(0).shuffle(found)
-    return find_cuts(adapter, found)
+    cuts = find_cuts(adapter, found)
+    # A large one starts with a single 5' tag, and then only the 3' ends give the kit away.
+    if is_sorted and adapter is None and cuts == (0, 0):
+        with suppress(Contradiction):
+            if find_cuts(None, [insert[::-1] for insert in found]) != (0, 0):
+                return None
+    return cuts
 
 
 def _refuse_long_reads(layout: Layout, reads: Records) -> None:
