@@ -205,8 +205,9 @@ def test_reads_that_end_like_an_adapter_by_chance_have_none(tmp_path):
 
 
 def test_an_rna_that_holds_the_first_bases_of_an_adapter_is_not_trimmed(tmp_path):
-    reads = [P[:10] + TRUSEQ[:8] + "CATTCACAC", P + TRUSEQ[:3]]
-    assert inserts_found(tmp_path, reads) == reads
+    within, at_the_end = P[:10] + TRUSEQ[:8] + "CATTCACAC", P[:14] + TRUSEQ[:9]
+    for reads in [within, P[:24] + TRUSEQ[:3]], [at_the_end, P]:
+        assert inserts_found(tmp_path, reads) == reads
 
 
 def test_random_bases_are_found_in_reads_sorted_by_sequence(tmp_path):

@@ -59,8 +59,10 @@ def find_adapter(reads: Records) -> str | None:
         return next((name for name in KNOWN if name.startswith(unknown[:10])), unknown)
     # A rare adapter must be seen whole, since a few reads in a hundred end like one by chance.
     may_be_raw = look_raw or len(set(map(len, sequences))) == 1  # however short the run
-    is_seen = may_be_raw and sum(known[:12] in read for read in voters or sequences) >= 2
-    if share < (0.4 if known == POLY_A else 0.02 if is_seen else 0.2):
+    whole = sum(known[:12] in read for read in voters or sequences)
+    if share < (0.4 if known == POLY_A else 0.02 if may_be_raw and whole >= 2 else 0.2):
+        return None
+    if not (may_be_raw or whole):  # 5S rRNA ends with the first eight bases of a cloning linker
         return None
     if not (found := inserts(known, reads)):  # an RNA had its first bases, and went on otherwise
         return None
