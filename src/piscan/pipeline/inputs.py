@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from piscan._records import Records
 from piscan.counting.spill import Scratch
@@ -18,6 +19,8 @@ from piscan.reads.reader import SAMPLE_READS, Lane, Watcher, open_reads
 from piscan.reads.source import Source
 
 log = logging.getLogger(__name__)
+
+SMALL_BYTES = 2**22  # a larger file has reads enough, and need not be opened twice
 
 
 class Inputs:
@@ -80,7 +83,8 @@ def _borrowed_layouts(sources: Sequence[Source], options: ReadOptions) -> dict[i
     small = {
         number: reads
         for number, source in files.items()
-        if 0 < len(reads := _first_reads(source, options)) < SAMPLE_READS
+        if Path(source.name).stat().st_size < SMALL_BYTES
+        and 0 < len(reads := _first_reads(source, options)) < SAMPLE_READS
     }
     if not small:
         return {}
