@@ -229,3 +229,9 @@ def test_it_stops_when_sorting_has_left_one_random_tag_at_the_start(cli, tmp_pat
     reads = sorted("AAAA" + insert + bases(rng, 4) for insert in inserts)
     assert "random bases at an end" in cli("run", saved(tmp_path / "a.fq", fastq(reads))).err
     assert inserts_found(tmp_path, sorted(inserts)) == sorted(inserts)
+
+
+def test_one_abundant_rna_with_a_ragged_tail_is_no_kit(tmp_path):
+    rng = random.Random(0)
+    inserts = small_rnas(500, 10**5) + [P[:24] + bases(rng, 6) for _ in range(100)]
+    assert agreement(inserts_found(tmp_path, sequenced(inserts)), inserts) > 0.99

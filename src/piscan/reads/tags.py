@@ -14,6 +14,7 @@ from piscan.reads.kits import POLY_A, QIASEQ, ZAMORE_3_PRIME, ZAMORE_5_PRIME
 DEPTHS, ANCHOR_BASES = (8, 20), 12
 SHORTEST = DEPTHS[0] + ANCHOR_BASES
 MAX_PAIRS = 1000
+MAX_PAIRS_OF_ONE = 5  # or one abundant RNA with a ragged tail would speak for the library
 # How often two copies agree on a random base, and on their own near each end. Cells vary 3' ends.
 BY_CHANCE, OWN_5, OWN_3 = 0.3, 0.92, 0.7
 SURE = 5  # a log likelihood ratio; also what a tag of an unusual length must earn
@@ -106,9 +107,11 @@ def _ends_sharply(agreeing: np.ndarray, length: int, own: float) -> bool:
 
 def _copies(sequences: list[str], depth: int) -> Iterator[tuple[str, str]]:
     latest: dict[str, str] = {}
+    paired: Counter[str] = Counter()
     for sequence in sequences:
         if len(anchor := sequence[depth : depth + ANCHOR_BASES]) == ANCHOR_BASES:
-            if anchor in latest:
+            if anchor in latest and paired[anchor] < MAX_PAIRS_OF_ONE:
+                paired[anchor] += 1
                 yield latest[anchor], sequence
             latest[anchor] = sequence
 
