@@ -150,7 +150,8 @@ def test_merged_shards_are_exactly_the_whole(cli, tmp_path, model):
 
 def test_merge_refuses_what_is_not_a_whole_calls_table(cli, tmp_path):
     reads = saved(tmp_path / "reads.fa", fasta(READS[:9]))
-    assert "line 1 is not the header" in cli("merge", reads).err
+    for path in (reads, bam(tmp_path / "reads.bam", multimapped(READS[:9]))):
+        assert "line 1 is not the header" in cli("merge", path).err
     text = cli("run", reads).out
     assert "ends in the middle" in cli("merge", saved(tmp_path / "cut.tsv", text[:-1])).err
     other = saved(tmp_path / "other.tsv", text.replace("\t0.", "\t0.0"))

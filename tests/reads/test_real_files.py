@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 
+import numpy as np
 import pytest
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 from Bio.SeqIO.QualityIO import FastqGeneralIterator
@@ -11,7 +12,10 @@ from xopen import xopen
 
 from builders import counts, fastq, pysam_reads, sequenced
 from piscan import PiscanError
+from piscan._records import Records
+from piscan.reads.faults import BadInput
 from piscan.reads.kits import KITS, Layout
+from piscan.reads.layout import choose_layout
 from piscan.reads.options import ReadOptions
 from piscan.reads.reader import open_reads
 from piscan.reads.source import Source
@@ -40,11 +44,32 @@ def biopython_sequences(path):
         return [record[1].upper().replace("U", "T") for record in parse(file)]
 
 
+def true_layout(path):
+    return TRUE_LAYOUTS.get(path.parent.name) or TRUE_LAYOUTS.get(path.name, Layout())
+
+
+def test_no_part_of_a_library_is_trimmed_wrongly(data):
+    rng = np.random.default_rng(0)
+    for path in sorted(data.glob("reads/*/*")):
+        with open_reads(Source.of(path), ReadOptions(kit="none", counts="none")) as reader:
+            reads = Records.join(list(reader))
+        adapter, *cuts = true_layout(path)
+        for size in (10, 30, 100, 300, 1000, 3000) * 3:
+            part = reads[rng.integers(max(len(reads) - size, 1)) :][:size]
+            try:
+                layout = choose_layout(part, ReadOptions(), path.name)
+            except BadInput:
+                assert size < 1000, path  # with fewer reads it may ask for the kit
+            else:
+                assert [*layout[1:]] == cuts, (path, size)
+                assert (layout.adapter or "")[:8] == (adapter or "")[:8], (path, size)
+
+
 def test_inserts_agree_with_cutadapt(data):
     paths = [path for path in data.glob("reads/*/*") if path.suffix != ".bam"]
     assert len(paths) >= 20
     for path in paths:
-        layout = TRUE_LAYOUTS.get(path.parent.name) or TRUE_LAYOUTS.get(path.name, Layout())
+        layout = true_layout(path)
         adapter = layout.adapter and BackAdapter(layout.adapter)
         agree = []
         for found, read in list(zip(sequences(path), biopython_sequences(path), strict=True))[::4]:

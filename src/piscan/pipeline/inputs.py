@@ -1,9 +1,7 @@
 """The lanes of one library, read one after another, once or twice."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from piscan._records import Records
 from piscan.counting.spill import Scratch
@@ -12,15 +10,9 @@ from piscan.files import STANDARD_STREAM, StrPath
 from piscan.parallel import Turn
 from piscan.pipeline.settings import Settings
 from piscan.progress import progress
-from piscan.reads.kits import Layout
-from piscan.reads.layout import borrow_layout, shown_layout
-from piscan.reads.options import ReadOptions
-from piscan.reads.reader import SAMPLE_READS, Lane, Watcher, open_reads
+from piscan.reads.borrowing import borrowed_layouts
+from piscan.reads.reader import Lane, Watcher, open_reads
 from piscan.reads.source import Source
-
-log = logging.getLogger(__name__)
-
-SMALL_BYTES = 2**22  # a larger file has reads enough, and need not be opened twice
 
 
 class Inputs:
@@ -48,7 +40,7 @@ class Inputs:
 
         earlier, self.lanes = self.lanes, []
         watch, self.watch = self.watch, None  # it sees one pass
-        borrowed = {} if earlier else _borrowed_layouts(self.sources, self.settings)
+        borrowed = {} if earlier else borrowed_layouts(self.sources, self.settings)
         with progress(task, "reads") as advance:
             for number, source in enumerate(self.sources):
                 known, spool = earlier[number] if earlier else None, self.spools.get(number)
@@ -73,38 +65,3 @@ class Inputs:
     def close(self) -> None:
         for spool in self.spools.values():
             spool.close()
-
-
-def _borrowed_layouts(sources: Sequence[Source], options: ReadOptions) -> dict[int, Layout]:
-    """For the files that are too small to show their kit, the one that the other files show."""
-    files = {n: s for n, s in enumerate(sources) if not s.stream and s.can_be_read_twice()}
-    if len(files) < 2 or options.kit != "auto" or options.cut:
-        return {}
-    small = {
-        number: reads
-        for number, source in files.items()
-        if Path(source.name).stat().st_size < SMALL_BYTES
-        and 0 < len(reads := _first_reads(source, options)) < SAMPLE_READS
-    }
-    if not small:
-        return {}
-    shown = {n: shown_layout(_first_reads(s, options), options.adapter) for n, s in files.items()}
-    borrowed = {}
-    for number, reads in small.items():
-        layout = borrow_layout(reads, {x for n, x in shown.items() if x and n != number})
-        if layout and layout != shown[number]:
-            log.info(f"{files[number].name}: too few reads to show a kit; taking the other lanes'")
-            borrowed[number] = layout
-    return borrowed
-
-
-def _first_reads(source: Source, options: ReadOptions) -> Records:
-    """As the file has them. A calls table has none to examine."""
-    untouched = ReadOptions(kit="none", counts="none", reference=options.reference)
-    chunks: list[Records] = []
-    with open_reads(source, untouched) as reader:
-        for records in reader if reader.lane.format != "calls table" else ():
-            chunks.append(records)
-            if sum(map(len, chunks)) >= SAMPLE_READS:
-                break
-    return Records.join(chunks)[:SAMPLE_READS]

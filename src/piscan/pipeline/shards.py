@@ -40,7 +40,8 @@ def model_of_tables(heads: Sequence[Source], requested: StrPath | None) -> StrPa
 def _first_scores(source: Source) -> tuple[Sequences, list[float]]:
     with open_blocks(source, HEAD_BYTES) as blocks:
         head = next(blocks, bytes)()
-        if text_format(head.removeprefix(BOM_UTF8))[0] != "calls table":
+        found = text_format(head.removeprefix(BOM_UTF8))
+        if not found or found[0] != "calls table":
             raise BadInput("line 1 is not the header of a calls table")
     lines = head.decode(errors="replace").splitlines()
     rows = [line.split("\t") for line in lines[: -1 if len(head) >= HEAD_BYTES else None]]

@@ -62,15 +62,15 @@ def _stream_blocks(stream: IO[bytes], name: str, head: bytes, size: int) -> Iter
     plain = xopen(whole, "rb", threads=0, format=known)
     done = 0
     while True:
+        place = f"between unpacked bytes {done:,} and {done + size:,}"
         try:
             data = plain.read(size)
         except EOFError as error:
-            raise BadInput(f"the file is cut short, after about {done:,} unpacked bytes") from error
+            raise BadInput(f"the file is cut short, {place}") from error
         except Exception as error:  # each codec has classes of its own
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
-            problem = f"the compressed data is damaged, after about {done:,} unpacked bytes"
-            raise BadInput(f"{problem} ({error})") from error
+            raise BadInput(f"the compressed data is damaged, {place} ({error})") from error
         if not data:
             return
         done += len(data)

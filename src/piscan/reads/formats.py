@@ -56,7 +56,11 @@ def open_format(
         raise BadInput("this is UTF-16 text; save it as UTF-8")
     if b"\r" in head[:HEAD_BYTES] and b"\n" not in head[:HEAD_BYTES]:
         head, blocks = _with_newlines(ready(head)), (partial(_with_newlines, b) for b in blocks)
-    name, lines, start, columns = text_format(head[:HEAD_BYTES])
+    if not (found := text_format(head[:HEAD_BYTES])):
+        raise BadInput(
+            "line 1: this is not how BAM, CRAM, SAM, FASTQ, FASTA or a list of reads starts"
+        )
+    name, lines, start, columns = found
     return Opened(name, TextParser(name, lines, columns), _rejoin(head[start:], blocks, block_size))
 
 
@@ -68,7 +72,7 @@ def _with_newlines(block: Block) -> bytes:
     return block().replace(b"\r", b"\n")
 
 
-def text_format(head: bytes) -> tuple[str, int, int, int]:
+def text_format(head: bytes) -> tuple[str, int, int, int] | None:
     """The format, the lines and bytes before its first record, and a calls table's columns."""
     start, titles = 0, 0
     for number, raw in enumerate(head.split(b"\n")):
@@ -90,11 +94,7 @@ def text_format(head: bytes) -> tuple[str, int, int, int]:
         if titles > MAX_TITLE_LINES or line.startswith(b"@") or b"\0" in line:
             break
         start += len(raw) + 1
-    if titles or len(head) == HEAD_BYTES:
-        raise BadInput(
-            "line 1: this is not how BAM, CRAM, SAM, FASTQ, FASTA or a list of reads starts"
-        )
-    return "list", 0, len(head), 0
+    return None if titles or len(head) == HEAD_BYTES else ("list", 0, len(head), 0)
 
 
 def _is_table_row(line: bytes) -> bool:
