@@ -59,8 +59,9 @@ def footprint(command, scratch):
 
 def _family(process):
     yield process
-    for child in (process / "task" / process.name / "children").read_text().split():
-        yield from _family(Path("/proc", child))
+    for children in process.glob("task/*/children"):
+        for child in children.read_text().split():
+            yield from _family(Path("/proc", child))
 
 
 def heading(*columns):

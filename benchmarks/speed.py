@@ -79,7 +79,9 @@ def scans(folder, reads, share, cores, everything):
     sheet, results = folder / "samples.tsv", folder / "batch"
     sheet.write_text("sample\tpath\n" + "".join(f"s{i}\t{file('bam')}\n" for i in range(4)))
     batch = f"rm -rf {results} && piscan batch {sheet} -o {results}"
-    yield "batch of four", batch, "four runs", " && ".join([run("bam")] * 4)
+    documents = f"--summary {folder / 'summary.json'} --report {folder / 'report.html'}"
+    same_files = " && ".join([run("bam", documents, "calls.tsv.gz")] * 4)
+    yield "batch of four", batch, "four runs that write the same files", same_files
 
 
 def start_up(folder):

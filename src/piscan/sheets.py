@@ -44,6 +44,13 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+class MissingColumn(PiscanError):
+    @classmethod
+    def of(cls, path: StrPath, name: str, line: int, header: Sequence[str]) -> "MissingColumn":
+        found = ", ".join(header)[:200]
+        return cls(f"{path}: no column is named {name!r}; line {line} has: {found}")
+
+
 def fold(name: str) -> str:
     """What is left of a name when letter case, spacing and Unicode form do not count."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -51,6 +58,10 @@ def fold(name: str) -> str:
 
 def is_workbook(path: StrPath) -> bool:
     return Path(path).suffix.lower() in (".xlsx", ".xlsm")
+
+
+def separator_for(path: StrPath | None) -> str:
+    return "," if str(path).lower().endswith((".csv", ".csv.gz")) else "\t"
 
 
 def read_sheet(path: StrPath, *columns: str | Sequence[str], optional: Sequence[str] = ()) -> Sheet:
@@ -75,8 +86,7 @@ def read_sheet(path: StrPath, *columns: str | Sequence[str], optional: Sequence[
     if not candidates:
         raise PiscanError(f"{path}: no table in this file")
     *_, line, header, name = min(candidates)
-    found = ", ".join(header)[:200]
-    raise PiscanError(f"{path}: no column is named {name!r}; line {line} has: {found}")
+    raise MissingColumn.of(path, name, line, header)
 
 
 def write_sheet(path: StrPath | None, rows: Iterable[Sequence[object]]) -> None:
@@ -91,9 +101,8 @@ def write_sheet(path: StrPath | None, rows: Iterable[Sequence[object]]) -> None:
                 worksheet.append(row)
             workbook.save(binary)
         return
-    separator = "," if str(path).lower().endswith((".csv", ".csv.gz")) else "\t"
     with text_output(path) as file:
-        csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
+        csv.writer(file, delimiter=separator_for(path), lineterminator="\n").writerows(rows)
 
 
 def read_bytes(path: StrPath, most: int = -1) -> bytes:
@@ -191,8 +200,7 @@ def _sheet(
     folded = [fold(heading) for heading in header]
     for heading, names in zip(headings, wanted, strict=True):
         if not heading and header[0]:
-            found = ", ".join(header)[:200]
-            raise PiscanError(f"{path}: no column is named {names[0]!r}; line {line} has: {found}")
+            raise MissingColumn.of(path, names[0], line, header)
         if heading and folded.count(fold(heading)) > 1:
             raise PiscanError(f"{path}: line {line} has two columns named {heading!r}")
     positions = [folded.index(fold(heading)) for heading in headings]

@@ -140,6 +140,8 @@ def test_a_fit_that_did_not_converge_says_so_whenever_it_is_used(crf, monkeypatc
         ("fit", "samples.tsv", "control_6h_2", "other", "lacks the sample sheet's 'other'"),
         ("predict", "samples.tsv", "\t72h", "\t4d", "48 h, 72 h, but this design has"),
         ("predict", "samples.tsv", "\ttreatment", "\theat", "no condition is named 'treatment'"),
+        ("predict", "samples.tsv", "\ttreatment", "\theat", "with --treatment"),
+        ("predict", "samples.tsv", "condition", "strain", "--condition-column"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_output(crf, tmp_path, command, file, old, new, message):

@@ -9,7 +9,7 @@ from itertools import islice, product
 from piscan.crf.times import SECONDS, TIME_HEADINGS, read_times
 from piscan.errors import PiscanError
 from piscan.files import StrPath
-from piscan.sheets import Row, fold, read_sheet
+from piscan.sheets import MissingColumn, Row, fold, read_sheet
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +49,16 @@ def read_samples(
     condition_column: str | None = None,
     time_column: str | None = None,
 ) -> Samples:
-    sheet = read_sheet(
-        path,
-        sample_column or SAMPLE_HEADINGS,
-        condition_column or "condition",
-        time_column or TIME_HEADINGS,
-    )
+    try:
+        sheet = read_sheet(
+            path,
+            sample_column or SAMPLE_HEADINGS,
+            condition_column or "condition",
+            time_column or TIME_HEADINGS,
+        )
+    except MissingColumn as error:
+        options = "--sample-column, --condition-column or --time-column"
+        raise PiscanError(f"{error}; choose with {options}") from error
     for row in sheet.rows:
         if not all(row.cells):
             lacking = ("sample", "condition", "time")[row.cells.index("")]
@@ -124,7 +128,10 @@ def _choose_conditions(
     spelling = {fold(condition): condition for condition in found}
     for name in (treatment, control):
         if name and fold(name) not in spelling:
-            raise PiscanError(f"{path}: no condition is named {name!r}; it has {listing(found)}")
+            raise PiscanError(
+                f"{path}: no condition is named {name!r}; "
+                f"choose among {listing(found)} with --treatment and --control"
+            )
     choices = ([spelling[fold(name)]] if name else found for name in (treatment, control))
     pairs = list(islice(((a, b) for a, b in product(*choices) if a != b), 3))
     if len(pairs) == len(found) == 2:

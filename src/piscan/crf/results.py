@@ -15,7 +15,7 @@ from piscan.crf.curves import Curves
 from piscan.crf.features import feature_matrix, feature_names
 from piscan.crf.model import GENES_AT_A_TIME
 from piscan.files import StrPath, text_output
-from piscan.sheets import as_text, is_workbook, write_sheet
+from piscan.sheets import as_text, is_workbook, separator_for, write_sheet
 
 DECIMALS = 8
 CELLS_AT_A_TIME = 2**19
@@ -46,7 +46,7 @@ def _write(
         pairs = chain.from_iterable(zip(*part, strict=True) for part in parts)
         write_sheet(path, chain([header], ([as_text(gene), *row.tolist()] for gene, row in pairs)))
         return
-    separator = "," if str(path).lower().endswith((".csv", ".csv.gz")) else "\t"
+    separator = separator_for(path)
     with text_output(path) as file:
         file.buffer.write(_lines([header], separator))
         for genes, numbers in parts:
