@@ -5,7 +5,7 @@ from collections.abc import Callable
 from piscan._records import Records
 from piscan.counting._tables import SequenceTable
 from piscan.counting.repeats import Repeats
-from piscan.counting.spill import Spill
+from piscan.counting.spill import FILES, Spill
 from piscan.files import StrPath
 from piscan.parallel import Turn, for_each
 
@@ -25,7 +25,7 @@ class SequenceCounter:
         self.threads, self.memory = threads, memory
         self.tables = [SequenceTable() for _ in range(shards)]
         self.repeats = Repeats(shards, memory // 2, folder, keep=once)
-        self.spill = Spill(folder)
+        self.spill = Spill(folder, FILES)
 
     @property
     def nbytes(self) -> int:
@@ -68,6 +68,8 @@ class SequenceCounter:
                 if rounds[number] > 1:
                     records = records[records.hashes() // PARTITIONS % rounds[number] == this_round]
                 table.add(records)
+            with turn("free"):
+                self.spill.free_before(number)
             work(table.records(), 1 / len(rounds) / rounds[number], turn)
 
         for_each(((n, i) for n in rounds for i in range(rounds[n])), gather, self.threads)

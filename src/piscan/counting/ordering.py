@@ -9,7 +9,7 @@ from piscan._records import Records
 from piscan.counting.counter import SORT_BYTES_PER_ROW, SequenceCounter
 from piscan.counting.positions import PositionSet
 from piscan.counting.sample import AbundantSample
-from piscan.counting.spill import Spill
+from piscan.counting.spill import FILES, Spill
 from piscan.files import StrPath
 from piscan.parallel import Turn
 
@@ -37,7 +37,7 @@ class OrderedRows:
         self.in_memory = Records.join([])
         self.room = min(counter.memory // 4, MAX_BUCKET_BYTES)
         self.spare_bytes = counter.memory - (2 * self.room if counter.spill else counter.nbytes)
-        self.buckets = Spill(folder)
+        self.buckets = Spill(folder, FILES)
         self.bounds: np.ndarray | None = None
         if counter.spill:
             counter.for_each_partition(self._deal)
@@ -51,6 +51,7 @@ class OrderedRows:
         """All but the last have `size` rows, spilled or not."""
         rows = self.in_memory
         for number in self.buckets.bins():
+            self.buckets.free_before(number)
             whole = len(rows) - len(rows) % size
             yield from (rows[start : start + size].copy() for start in range(0, whole, size))
             rows = rows[whole:].copy()

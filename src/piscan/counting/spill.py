@@ -15,6 +15,7 @@ from piscan.files import StrPath, errors_naming
 from piscan.parallel import Turn, for_each
 
 PIECE_BYTES, PIECE_RECORDS = 2**21, 2**14
+FILES = 16  # of a large spill
 
 
 class Scratch:
@@ -47,31 +48,38 @@ class Scratch:
 
 
 class Spill:
-    """A bin gives its records back in the order in which they came."""
+    """A bin gives its records back in the order in which they came.
 
-    def __init__(self, folder: StrPath | None) -> None:
-        self.folder = folder
-        self.scratch: Scratch | None = None
+    With several files, each holds a range of bins, so that space is freed as they are used up.
+    """
+
+    def __init__(self, folder: StrPath | None, max_files: int = 1) -> None:
+        self.folder, self.max_files = folder, max_files
+        self.files: list[Scratch] = []
+        self.bins_per_file = 1
         self.opening = threading.Lock()
-        self.extents: dict[int, array[int]] = defaultdict(
-            lambda: array("q")
-        )  # start, bytes, records
+        # For each write: its start, bytes and records.
+        self.extents: dict[int, array[int]] = defaultdict(lambda: array("q"))
 
     def __bool__(self) -> bool:
-        return self.scratch is not None
+        return bool(self.files)
 
     def add(self, parts: Sequence[Records], named: bool = True, threads: int = 1) -> None:
-        """Put each part in the bin with its index."""
+        """Put each part in the bin with its index. Every call must bring as many parts."""
         with self.opening:
-            scratch = self.scratch = self.scratch or Scratch(self.folder)
+            self.bins_per_file = -(-len(parts) // self.max_files)
+            while len(self.files) * self.bins_per_file < len(parts):
+                self.files.append(Scratch(self.folder))
 
         def write(number: int, _turn: Turn) -> None:
+            file = self.files[number // self.bins_per_file]
             for start in range(0, len(parts[number]), PIECE_RECORDS):
                 piece = parts[number][start : start + PIECE_RECORDS]
                 packed = piece.pack(named)
-                self.extents[number].extend((scratch.append(packed.data), len(packed), len(piece)))
+                self.extents[number].extend((file.append(packed.data), len(packed), len(piece)))
 
-        for_each(range(len(parts)), write, threads)
+        # A file takes one write at a time, so the threads are kept to different ones.
+        for_each(sorted(range(len(parts)), key=lambda n: n % self.bins_per_file), write, threads)
 
     def bins(self) -> list[int]:
         return sorted(self.extents)
@@ -81,16 +89,21 @@ class Spill:
 
     def read(self, number: int) -> Iterator[Records]:
         """The bin's records, a few megabytes at a time."""
-        assert self.scratch
+        file = self.files[number // self.bins_per_file]
         extents = np.array(self.extents[number]).reshape(-1, 3)
         piece = extents[:, 1].cumsum() // PIECE_BYTES
         for group in np.split(extents, np.flatnonzero(np.diff(piece)) + 1):
             packed, filled = np.empty(group[:, 1].sum(), np.uint8), 0
             for start, size, _ in group.tolist():
-                self.scratch.read(start, packed.data[filled : filled + size])
+                file.read(start, packed.data[filled : filled + size])
                 filled += size
             yield Records.unpack(packed, group[:, 2].sum())
 
+    def free_before(self, number: int) -> None:
+        """Earlier bins will not be read again."""
+        for file in self.files[: number // self.bins_per_file]:
+            file.close()
+
     def close(self) -> None:
-        if self.scratch:
-            self.scratch.close()
+        for file in self.files:
+            file.close()
