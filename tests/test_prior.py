@@ -84,6 +84,19 @@ def test_fragments_show_no_population(draw, size, bases):
     assert (run.verdict.status, run.verdict.shares["piRNA"]) == ("absent", 0)
 
 
+@pytest.mark.parametrize("bias", [0.13, 0.27])
+def test_an_enzyme_that_favours_1u_at_every_length_is_no_population(draw, bias):
+    fragments = draw(20_000, EVERY_LENGTH, one_u=bias)
+    assert Run(fragments).verdict.status == "absent"
+    pirnas = draw(5000, range(26, 31), one_u=0.8)
+    assert Run(fragments + pirnas).called(pirnas) > 0.8
+
+
+def test_untrimmed_pirna_precursors_are_a_population(draw):
+    pirnas = draw(5000, range(28, 41), one_u=0.75)
+    assert Run(pirnas + draw(2000, EVERY_LENGTH)).called(pirnas) > 0.8
+
+
 def test_unknown_mirnas_and_sirnas_show_no_population(draw):
     hairpins = draw(400, [26], one_u=0.8)
     isoforms = [text[:length] for text in hairpins for length in [22] * 9 + [*range(20, 27)]]

@@ -54,7 +54,7 @@ def typical(values: Sequence[int] | np.ndarray, quantile: float = 0.5) -> int:
 def find_adapter(reads: Records) -> str | None:
     sequences = reads.sequences()
     voters, look_raw = families(sequences), _look_raw(reads.lengths())
-    known, share = _known_adapter(voters or sequences, look_raw and len(voters) >= MIN_FAMILIES)
+    known, share = _known_adapter(voters or sequences, len(voters) >= MIN_FAMILIES, look_raw)
     if share < 0.5 and look_raw and (unknown := _unknown_adapter(voters)):
         return next((name for name in KNOWN if name.startswith(unknown[:10])), unknown)
     # A rare adapter must be seen whole, since a few reads in a hundred end like one by chance.
@@ -69,8 +69,15 @@ def find_adapter(reads: Records) -> str | None:
     before = families(found)
     # An unknown adapter can come before a known one, as QIAseq's does.
     if before and typical([len(insert) for insert in before]) > MAX_LENGTH:
-        return _unknown_adapter(before) or known
+        earlier = _unknown_adapter(before)
+        return earlier if earlier and _moves(earlier, before) else known
     return (_barcode(before) + known)[:ADAPTER_BASES]
+
+
+def _moves(adapter: str, reads: list[str]) -> bool:
+    """An adapter starts wherever the insert ends. An abundant RNA behind a long tag stays put."""
+    starts = [read.find(adapter[:8]) for read in reads if adapter[:8] in read]
+    return bool(starts) and typical(starts, 0.1) < typical(starts, 0.9)
 
 
 def _look_raw(lengths: np.ndarray) -> bool:
@@ -79,10 +86,11 @@ def _look_raw(lengths: np.ndarray) -> bool:
     return typical(lengths) > MAX_LENGTH or (cycles >= 35 and typical(lengths, 0.2) >= cycles - 4)
 
 
-def _known_adapter(reads: list[str], plainly_raw: bool) -> tuple[str, float]:
+def _known_adapter(reads: list[str], are_varied: bool, look_raw: bool) -> tuple[str, float]:
     """The one that comes first in the most reads, and their share."""
-    # Trimmed RNAs have runs of A too, and may end like the start of an adapter.
-    candidates = [adapter for adapter in KNOWN if plainly_raw or adapter != POLY_A]
+    # A few RNAs may have runs of A too, and trimmed ones may end like the start of an adapter.
+    plainly_raw = are_varied and look_raw
+    candidates = [adapter for adapter in KNOWN if are_varied or adapter != POLY_A]
     stubs = {a[:n]: a for a in candidates for n in range(4, 8) if plainly_raw and a != POLY_A}
     votes = Counter({KNOWN[0]: 0})
     for read in reads:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Protocol
 
 from piscan._records import Records
@@ -14,16 +14,18 @@ from piscan.reads._bam import BamParser
 from piscan.reads._prepare import Preparer
 from piscan.reads.collapsed import NO_COUNT, Convention, find_convention
 from piscan.reads.compression import Block, open_blocks
-from piscan.reads.faults import BadInput, bad_record
+from piscan.reads.faults import MAX_RECORD_BYTES, BadInput, bad_record
 from piscan.reads.formats import Opened, open_format
 from piscan.reads.kits import Layout
 from piscan.reads.layout import choose_layout
+from piscan.reads.mixing import KitCheck
 from piscan.reads.options import ReadOptions
 from piscan.reads.source import Source
 
 SAMPLE_READS = 10_000
 SAMPLE_BASES = 2_000_000
 SAMPLE_HEADERS = 1000
+MAX_SAMPLES = 10
 MAX_READS = 2**62
 
 Parsed = tuple[Records, dict[str, int]]
@@ -87,6 +89,7 @@ class Reader:
         self.chunks: Iterator[Chunk] = chain(blocks, [None])
         self.watcher = watcher if isinstance(self.parser, BamParser) else None
         self.is_small = False  # all of it was parsed for the sample
+        self.kit_check = None
         if known or format_name == "calls table":
             layout, convention = (known.layout, known.convention) if known else (Layout(), None)
             if self.watcher:
@@ -95,6 +98,9 @@ class Reader:
             sample = self._take_sample()
             convention = find_convention(sample[:SAMPLE_HEADERS].names(), options.counts)
             layout = choose_layout(sample, options, name)
+            # Aligned reads are sorted into unlike stretches, whatever their kits.
+            if options.kit == "auto" and not options.cut and not isinstance(self.parser, BamParser):
+                self.kit_check = KitCheck(layout, sample)
         self.lane = Lane(name, format_name, layout, convention, first_position, first_position)
         marker, in_second_word = convention[2:] if convention else (None, False)
         self.preparer = Preparer(*layout, marker, in_second_word)
@@ -112,19 +118,31 @@ class Reader:
         return (self._reads(chunk, any_time) for chunk in self.chunks)
 
     def _take_sample(self) -> Records:
-        """The first reads, untouched. Which they are does not depend on the size of a chunk."""
+        """The first reads, untouched, or later ones if a flow cell's edge filled those with N."""
         parsed: list[Parsed] = []
+        samples = islice(self._samples(parsed), MAX_SAMPLES)
+        first = next(samples)
+        sample = next(filter(_are_clear, chain([first], samples)), first)
+        self.chunks = chain((parsed.pop(0) for _ in range(len(parsed))), self.chunks)
+        return sample
+
+    def _samples(self, parsed: list[Parsed]) -> Iterator[Records]:
+        """Runs of reads that do not depend on the size of a chunk. `parsed` keeps the chunks."""
+        parts: list[Records] = []
         reads = bases = 0
         for chunk in self.chunks:
             parsed.append(self._parse(chunk, any_time))
-            reads += len(parsed[-1][0])
-            bases += int(parsed[-1][0].lengths().sum())
+            parts.append(parsed[-1][0])
+            reads, bases = reads + len(parts[-1]), bases + int(parts[-1].lengths().sum())
             self.is_small = chunk is None
-            if reads >= SAMPLE_READS or bases >= SAMPLE_BASES:
-                break
-        sample = Records.join([records for records, _ in parsed])[:SAMPLE_READS]
-        self.chunks = chain((parsed.pop(0) for _ in range(len(parsed))), self.chunks)
-        return sample[: int(sample.lengths().cumsum().searchsorted(SAMPLE_BASES)) + 1]
+            while reads >= SAMPLE_READS or bases >= SAMPLE_BASES:
+                joined = Records.join(parts)
+                size = int(joined[:SAMPLE_READS].lengths().cumsum().searchsorted(SAMPLE_BASES)) + 1
+                size = min(size, SAMPLE_READS)
+                yield joined[:size]
+                parts = [joined[size:]]
+                reads, bases = len(parts[0]), int(parts[0].lengths().sum())
+        yield Records.join(parts)
 
     def _parse(self, chunk: Chunk, turn: Turn) -> Parsed:
         data = chunk() if callable(chunk) else b""
@@ -140,6 +158,8 @@ class Reader:
     def _reads(self, chunk: Chunk, turn: Turn) -> Records:
         lane = self.lane
         records, kinds = self._parse(chunk, turn)
+        if self.kit_check:
+            self.kit_check.examine(records)
         first = lane.first_position
         reads, with_adapter, end, least_count, uncounted = self.preparer.prepare(records, first)
         if uncounted >= 0 and self.options.counts == "auto":
@@ -151,6 +171,11 @@ class Reader:
             if lane.tally["reads"] > MAX_READS:
                 raise BadInput("the counts add up to more than 2^62 reads")
         return records if least_count else records[records.counts() > 0]
+
+
+def _are_clear(reads: Records) -> bool:
+    """Whether there are enough to judge by, and four in five have no N."""
+    return len(reads) >= SAMPLE_READS / 10 and reads.encode(0, MAX_RECORD_BYTES)[0].mean() > 0.8
 
 
 def named_sequences(path: StrPath) -> Iterator[tuple[str, str]]:

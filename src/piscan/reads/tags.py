@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
+from math import sqrt
+from random import Random
 
 import numpy as np
 
@@ -17,6 +19,7 @@ MAX_PAIRS = 1000
 MAX_PAIRS_OF_ONE = 5  # or one abundant RNA with a ragged tail would speak for the library
 # How often two copies agree on a random base, and on their own near each end. Cells vary 3' ends.
 BY_CHANCE, OWN_5, OWN_3 = 0.3, 0.92, 0.7
+MANY_FAMILIES = 100  # enough to overrule reads that seem to be trimmed
 SURE = 5  # a log likelihood ratio; also what a tag of an unusual length must earn
 
 
@@ -33,14 +36,31 @@ def find_cuts(adapter: str | None, inserts: list[str]) -> tuple[int, int] | None
     usable = [insert for insert in inserts if len(insert) >= SHORTEST]
     if not usable:  # nothing here is long enough for a tag to hide a piRNA
         return 0, 0
+    is_sorted = are_sorted(usable)
+    # In a file sorted by sequence, neighbouring copies of an RNA share even their random bases.
+    Random(0).shuffle(usable)
     distinct = list(dict.fromkeys(usable))
-    start = (
-        _start_after_trimming(distinct) if adapter is None else _start(adapter, usable, distinct)
-    )
-    if start is None:
+    if adapter != POLY_A and not is_sorted and _have_fixed_tag(distinct):
+        raise Contradiction
+    if adapter is None:
+        return _cuts_after_trimming(distinct, is_sorted)
+    if (start := _start(adapter, usable, distinct)) is None:
         return None
-    if adapter == POLY_A or (adapter is None and start == 0):
-        return start, 0
+    return (start, 0) if adapter == POLY_A else _with_end(start, distinct)
+
+
+def are_reversed(reads: list[str]) -> bool:
+    """Whether 1U shows as a last A, and copies of an RNA are ragged at their start, not end."""
+    usable = [read for read in reads if len(read) >= SHORTEST]
+    ends = families([read[::-1] for read in usable[: 2 * MAX_PAIRS]])
+    if len(ends) < MANY_FAMILIES or _share("A(?!CC)", ends) < 0.4:
+        return False
+    heads, tails = {read[:SHORTEST] for read in usable}, {read[-SHORTEST:] for read in usable}
+    relatives = 2 * len(set(usable)) - len(heads) - len(tails)
+    return len(heads) - len(tails) > 3 * sqrt(relatives)
+
+
+def _with_end(start: int, distinct: list[str]) -> tuple[int, int] | None:
     end = _random_bases([insert[::-1] for insert in distinct], OWN_3, {0, start})
     if end is None:
         return (start, start) if start in (0, 4) else None
@@ -51,8 +71,8 @@ def find_cuts(adapter: str | None, inserts: list[str]) -> tuple[int, int] | None
 def _start(adapter: str, inserts: list[str], distinct: list[str]) -> int | None:
     unrelated = families(distinct)
     random, peak = _random_bases(distinct, OWN_5, {0, 4}), _uridine_peak(unrelated)
-    if adapter == POLY_A and all(_share("." * i + "G", unrelated) > 0.4 for i in range(3)):
-        random = 3  # template switching adds mostly G
+    if adapter == POLY_A and (switch := _template_switch(unrelated)):
+        random = switch
     elif len(unrelated) >= MIN_FAMILIES and _is_mostly_one([read[:2] for read in unrelated]):
         raise Contradiction
     if random is not None and peak not in (None, random):
@@ -65,22 +85,54 @@ def _start(adapter: str, inserts: list[str], distinct: list[str]) -> int | None:
     return peak if random is None else random
 
 
-def _start_after_trimming(distinct: list[str]) -> int:
-    """Reads without an adapter stay as they are, unless they plainly still have a random tag."""
+def _template_switch(unrelated: list[str]) -> int | None:
+    """Where the three bases end, mostly G, that template switching adds, perhaps after a UMI."""
+    is_g = (_letters(unrelated, SHORTEST) == ord("G")).mean(axis=0) > 0.4
+    ends = [end for end in range(3, SHORTEST) if is_g[end - 3 : end].all()]
+    return ends[0] if ends and (ends[0] == 3 or len(unrelated) >= MANY_FAMILIES) else None
+
+
+def _cuts_after_trimming(distinct: list[str], is_sorted: bool) -> tuple[int, int] | None:
+    """Reads without an adapter stay as they are, unless they plainly still have a tag."""
     unrelated = families(distinct)
     random, peak = _random_bases(distinct, OWN_5, {0}, MIN_FAMILIES), _uridine_peak(unrelated)
-    if random is None:
-        return 4 if peak == 4 and len(unrelated) >= 200 else 0
-    return random if random >= 4 and peak in (None, random) else 0
+    if random is None:  # a file sorted by position may start with a single RNA
+        random = _random_bases(distinct, OWN_5, {0}, MANY_FAMILIES, MAX_PAIRS)
+    if random and (peak == random or (peak is None and random > 1)):
+        return _with_end(random, distinct)
+    if random is None and peak == 4 and len(unrelated) >= 200:
+        return _with_end(4, distinct)
+    if peak and len(unrelated) >= MANY_FAMILIES and not is_sorted:
+        raise Contradiction
+    # A large file sorted by sequence starts with one tag, and only its 3' ends give the kit away.
+    if (_random_bases([read[::-1] for read in distinct], OWN_5, {0}, MIN_FAMILIES) or 0) >= 4:
+        raise Contradiction
+    return 0, 0
+
+
+def _have_fixed_tag(distinct: list[str]) -> bool:
+    """Reads that end in unrelated ways do not start alike, but for a barcode or a 5' adapter."""
+    ends = families([read[::-1] for read in distinct[: 2 * MAX_PAIRS]])
+    return len(ends) >= MANY_FAMILIES and _is_mostly_one([end[-3:] for end in ends])
+
+
+def are_sorted(reads: list[str]) -> bool:
+    """By sequence, either way, and perhaps by count or length first."""
+    distinct = list(dict.fromkeys(reads))
+    return abs(2 * sum(a < b for a, b in pairwise(distinct)) - len(distinct)) > len(distinct) / 2
 
 
 def _random_bases(
-    sequences: list[str], own: float, usual: set[int], min_pairs: int = 1
+    sequences: list[str],
+    own: float,
+    usual: set[int],
+    min_pairs: int = 1,
+    max_of_one: int = MAX_PAIRS_OF_ONE,
 ) -> int | None:
     """Copies of one RNA agree on its own bases, and only by chance on a kit's random ones."""
     is_tagged = False
     for depth in DEPTHS:
-        pairs = list(islice(_copies(sequences, depth), MAX_PAIRS))
+        pairs = list(islice(_copies(sequences, depth, max_of_one), MAX_PAIRS))
         if len(pairs) < min_pairs:
             continue
         first, second = (_letters(list(side), depth) for side in zip(*pairs, strict=True))
@@ -105,12 +157,12 @@ def _ends_sharply(agreeing: np.ndarray, length: int, own: float) -> bool:
     return bool(agreeing[:length].mean() < 0.4 and agreeing[length] > own - 0.2)
 
 
-def _copies(sequences: list[str], depth: int) -> Iterator[tuple[str, str]]:
+def _copies(sequences: list[str], depth: int, max_of_one: int) -> Iterator[tuple[str, str]]:
     latest: dict[str, str] = {}
     paired: Counter[str] = Counter()
     for sequence in sequences:
         if len(anchor := sequence[depth : depth + ANCHOR_BASES]) == ANCHOR_BASES:
-            if anchor in latest and paired[anchor] < MAX_PAIRS_OF_ONE:
+            if anchor in latest and paired[anchor] < max_of_one:
                 paired[anchor] += 1
                 yield latest[anchor], sequence
             latest[anchor] = sequence

@@ -16,6 +16,8 @@ LOWEST, HIGHEST = 0.001, 0.99  # no prior is certain
 LONGEST_DICER, DICER_ONE_U_BIAS = 23, 0.15
 # A population needs this excess, by this many standard errors, over some span of lengths.
 MIN_EXCESS, STANDARD_ERRORS = 0.1, 3
+# A nuclease or ligase may favour 1U at every length. Up to this much shows in the longest reads.
+MAX_ENZYME_EXCESS, LONGEST_PIRNA = 0.35, 34
 # Within Dicer's lengths it must be purer than siRNAs and more varied than miRNAs.
 MIN_SHORT_EXCESS, MIN_SHORT_FAMILIES = 0.5, 500
 
@@ -143,7 +145,9 @@ def _populated_lengths(by_length: Tally) -> np.ndarray:
     spans = by_length.pooled((first <= LENGTHS[:, None]) & (LENGTHS[:, None] <= last))
     is_pure = by_length.excess(STANDARD_ERRORS) >= MIN_SHORT_EXCESS
     is_varied = by_length.families >= MIN_SHORT_FAMILIES
-    return (spans.excess(STANDARD_ERRORS).max() >= MIN_EXCESS) | (is_pure & is_varied)
+    longest = by_length.pooled(LENGTHS[:, None] > LONGEST_PIRNA)
+    needed = MIN_EXCESS + min(longest.excess(standard_errors=2)[0], MAX_ENZYME_EXCESS)
+    return (spans.excess(STANDARD_ERRORS).max() >= needed) | (is_pure & is_varied)
 
 
 def _shares(tally: Tally, excess: np.ndarray, pure_excess: float) -> np.ndarray:
