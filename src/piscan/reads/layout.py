@@ -99,7 +99,7 @@ def _refuse_spoilt_reads(layout: Layout, reads: Records, found: list[str]) -> No
     if _end_too_soon(layout, reads):
         raise BadInput(
             "many reads end before the adapter, so where their inserts end cannot be told; "
-            f"to accept wrong last bases, give --kit or --cut {layout.cut_5},{layout.cut_3}"
+            f"to accept wrong last bases, give --kit or --cut {layout.cut_5},0"
         )
     if 4 * sum(read.endswith("NNN") and read[0] != "N" for read in found) > len(found):
         raise BadInput(
