@@ -125,6 +125,22 @@ def stalled_on_output(large):
         yield process
 
 
+def test_workers_start_before_the_input_fills_memory():
+    with started("-", "--threads", 2, "--memory", "2G") as process:
+        process.stdin.write(b">r\nACGT\n" * 2**16)  # more than a pipe holds, so reading has begun
+        process.stdin.flush()
+        assert len(processes_in(process.pid)) == 3
+        process.communicate()
+
+
+def test_a_small_file_starts_no_worker(tmp_path):
+    small = saved(tmp_path / "reads.fq", fastq(small_rnas(4000, 10**5)))
+    with started(small, "--threads", 2, "--memory", "2G") as process:
+        process.stdout.read(1)
+        assert processes_in(process.pid) == [process.pid]
+        process.communicate()
+
+
 def test_a_killed_worker(large):
     with stalled_on_output(large) as process:
         os.kill(min(set(processes_in(process.pid)) - {process.pid}), signal.SIGKILL)

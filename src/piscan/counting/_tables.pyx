@@ -1,6 +1,7 @@
 """The tables of counting: distinct sequences, reads already met, positions and pages of bins."""
 
 import mmap
+from contextlib import suppress
 
 import numpy as np
 
@@ -16,13 +17,10 @@ cdef Py_ssize_t MIN_SLAB = 1 << 18, MAX_SLAB = 1 << 25
 
 
 cdef zeros(Py_ssize_t count, dtype):
-    """Memory that goes straight back to the system when freed, and that workers do not inherit."""
+    """Memory that goes straight back to the system when freed."""
     memory = mmap.mmap(-1, count * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE)
-    for advice in ("MADV_DONTFORK", "MADV_HUGEPAGE"):
-        try:
-            memory.madvise(getattr(mmap, advice))
-        except (AttributeError, OSError):  # advice that this system does not take
-            pass
+    with suppress(AttributeError, OSError):  # a system without huge pages
+        memory.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(memory, dtype)
 
 

@@ -26,7 +26,8 @@ from piscan.scoring.classifier import PRIOR_SAMPLE, Classifier
 from piscan.scoring.rows import Rows, Sink
 from piscan.sequences import MAX_LENGTH, MIN_LENGTH, Sequences
 
-BATCHES_PER_WORKER = 2  # with fewer, starting it costs more than it saves
+# With less input, starting a worker costs more than it saves.
+BATCHES_PER_WORKER, LEAST_BYTES_PER_SEQUENCE = 2, 8
 TOO_SHORT, TOO_LONG, AMBIGUOUS = map(REASONS.index, ["too_short", "too_long", "ambiguous_base"])
 
 
@@ -47,6 +48,10 @@ def scan_library(
     with ExitStack() as cleanup:
         cleanup.enter_context(threadpool_limits(1))  # our threads and workers take the whole budget
         inputs = cleanup.enter_context(closing(Inputs(sources, settings, bool(per_read), watch)))
+        # Forked before we grow: schedulers that add up resident sizes would charge each for it all.
+        enough = budget.workers * BATCHES_PER_WORKER * settings.batch_rows
+        workers = budget.workers if inputs.nbytes() >= enough * LEAST_BYTES_PER_SEQUENCE else 0
+        call = cleanup.enter_context(in_workers(classifier.call, workers))
         counter = SequenceCounter(
             budget.threads, budget.table_bytes, settings.tmp_dir, inputs.only_once
         )
@@ -60,9 +65,7 @@ def scan_library(
         prior = classifier.fit_prior(*rows.sample.sequences_and_counts())
 
         batches = -(-len(rows) // settings.batch_rows)
-        workers = budget.workers if batches >= BATCHES_PER_WORKER * budget.workers else 0
-        call = cleanup.enter_context(in_workers(partial(classifier.call, prior=prior), workers))
-        classify = partial(classify_records, call)
+        classify = partial(classify_records, partial(call, prior=prior))
         if per_read:
             second_pass = PerRead(classify, counter.repeats.positions, rows.spare_bytes)
             sinks = [*sinks, second_pass.remember]

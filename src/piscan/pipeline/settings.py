@@ -14,7 +14,7 @@ MIB = 2**20
 MIN_MEMORY = 150 * MIB
 PROGRAM_BYTES = 85 * MIB  # Python, NumPy, the model and the prior's sample
 THREAD_BYTES = 12 * MIB  # one chunk at each stage
-WORKER_BYTES = 55 * MIB  # as schedulers count it, with the pages that it shares
+WORKER_BYTES = 65 * MIB  # as schedulers count it, with the pages that it shares
 
 
 @dataclass(frozen=True, kw_only=True)

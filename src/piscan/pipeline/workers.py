@@ -11,20 +11,20 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, ParamSpec, TypeVar
 
 from piscan.errors import PiscanError
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-Task = TypeVar("Task")
+Task = ParamSpec("Task")
 Reply = TypeVar("Reply")
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 @contextmanager
-def in_workers(function: Callable[[Task], Reply], count: int) -> Iterator[Callable[[Task], Reply]]:
+def in_workers(function: Callable[Task, Reply], count: int) -> Iterator[Callable[Task, Reply]]:
     """Yield `function` as run by `count` forked workers, or by the caller if that is better."""
     if count < 2 or threading.active_count() > 1:  # a fork could inherit another thread's lock
         yield function
@@ -35,10 +35,10 @@ def in_workers(function: Callable[[Task], Reply], count: int) -> Iterator[Callab
     idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
     workers: dict[int, Connection] = {}
 
-    def call(task: Task) -> Reply:
+    def call(*arguments: Task.args, **options: Task.kwargs) -> Reply:
         pipe = idle.get()
         try:
-            pipe.send(task)
+            pipe.send((arguments, options))
             reply = pipe.recv()
         except (EOFError, OSError) as error:
             raise PiscanError("a scoring worker was killed, perhaps for lack of memory") from error
@@ -87,9 +87,9 @@ def _serve(function: Callable, pipe: "Connection", parents_ends: list["Connectio
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
         while True:
-            task = pipe.recv()
+            arguments, options = pipe.recv()
             try:
-                reply = function(task)
+                reply = function(*arguments, **options)
             except Exception as error:
                 reply = error
             pipe.send(reply)
