@@ -141,6 +141,14 @@ def test_a_million_trna_halves_are_not_a_pirna_rich_library(draw, others, status
     assert (run.calls.probability[0], REASONS[run.calls.reason[0]]) == (0, "tRNA")
 
 
+def test_a_shallow_library_is_no_list(draw):
+    fragments = Run(dict.fromkeys(draw(100, range(26, 31)), 3))
+    assert (fragments.verdict.status, fragments.called(fragments.texts)) == ("absent", 0)
+    pirnas = Run(dict.fromkeys(draw(60, range(26, 31), one_u=1), 4))
+    assert (pirnas.verdict.status, pirnas.called(pirnas.texts)) == ("rich", 1)
+    assert Run(pirnas.texts).verdict.status == "too_few"
+
+
 def test_a_short_list_is_judged_by_score_alone():
     run = Run(["TGACATGAACACAGGTGCTCAGATAGCTTT"])
     assert run.calls.call.tolist() == [PIRNA]

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from piscan.api import classify, scan
     from piscan.transformer import PseKNC
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["PiscanError", "PseKNC", "classify", "scan"]
 
 _HOMES = {"classify": "piscan.api", "scan": "piscan.api", "PseKNC": "piscan.transformer"}

@@ -16,6 +16,7 @@ LAYOUTS = {
     "4N nebnext": {"adapter": NEBNEXT, "before": "NNNN", "after": "NNNN"},
     "6N at the 5' end": {"before": "NNNNNN"},
     "qiaseq": {"adapter": QIASEQ + "N" * 12 + NEBNEXT, "cycles": 85},
+    "4N qiaseq": {"adapter": QIASEQ, "before": "NNNN", "after": "NNNN", "cycles": 75},
     "zamore": {"before": "NNNCGANNNTACNNN", "after": "NNNGTCNNNTAGNNN", "cycles": 75},
     "12N at the 3' end": {"after": "N" * 12},
     "2N at the 3' end": {"after": "NN"},
@@ -235,3 +236,10 @@ def test_one_abundant_rna_with_a_ragged_tail_is_no_kit(tmp_path):
     rng = random.Random(0)
     inserts = small_rnas(500, 10**5) + [P[:24] + bases(rng, 6) for _ in range(100)]
     assert agreement(inserts_found(tmp_path, sequenced(inserts)), inserts) > 0.99
+
+
+def test_the_start_of_a_roughly_sorted_file_is_no_barcode(tmp_path):
+    rng = random.Random(0)
+    ranked = enumerate(sorted("AAAA" + insert for insert in small_rnas(1000, 10**5)))
+    reads = [read for _, read in sorted(ranked, key=lambda pair: pair[0] + 20 * rng.random())]
+    assert inserts_found(tmp_path, reads) == reads

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 from math import sqrt
+from operator import lt
 from random import Random
 
 import numpy as np
@@ -29,8 +30,6 @@ class Contradiction(Exception):
 
 def find_cuts(adapter: str | None, inserts: list[str]) -> tuple[int, int] | None:
     """How many bases to drop from each end, or None if the inserts give no evidence."""
-    if adapter == QIASEQ:
-        return 0, 0
     if _share(ZAMORE_5_PRIME, inserts) > 0.5:
         return 15, 15 * (adapter is not None or _share(f".+{ZAMORE_3_PRIME}$", inserts) > 0.5)
     usable = [insert for insert in inserts if len(insert) >= SHORTEST]
@@ -42,8 +41,8 @@ def find_cuts(adapter: str | None, inserts: list[str]) -> tuple[int, int] | None
     distinct = list(dict.fromkeys(usable))
     if adapter != POLY_A and not is_sorted and _have_fixed_tag(distinct):
         raise Contradiction
-    if adapter is None:
-        return _cuts_after_trimming(distinct, is_sorted)
+    if adapter is None or adapter == QIASEQ:  # whose kit puts no tag on the inserts
+        return _plain_cuts(distinct, is_sorted)
     if (start := _start(adapter, usable, distinct)) is None:
         return None
     return (start, 0) if adapter == POLY_A else _with_end(start, distinct)
@@ -92,8 +91,8 @@ def _template_switch(unrelated: list[str]) -> int | None:
     return ends[0] if ends and (ends[0] == 3 or len(unrelated) >= MANY_FAMILIES) else None
 
 
-def _cuts_after_trimming(distinct: list[str], is_sorted: bool) -> tuple[int, int] | None:
-    """Reads without an adapter stay as they are, unless they plainly still have a tag."""
+def _plain_cuts(distinct: list[str], is_sorted: bool) -> tuple[int, int] | None:
+    """These inserts stay as they are, unless they plainly have a tag."""
     unrelated = families(distinct)
     random, peak = _random_bases(distinct, OWN_5, {0}, MIN_FAMILIES), _uridine_peak(unrelated)
     if random is None:  # a file sorted by position may start with a single RNA
@@ -117,9 +116,12 @@ def _have_fixed_tag(distinct: list[str]) -> bool:
 
 
 def are_sorted(reads: list[str]) -> bool:
-    """By sequence, either way, and perhaps by count or length first."""
+    """By sequence, either way: perhaps by count or length first, or stirred by an aligner."""
     distinct = list(dict.fromkeys(reads))
-    return abs(2 * sum(a < b for a, b in pairwise(distinct)) - len(distinct)) > len(distinct) / 2
+    return any(
+        abs(2 * sum(map(lt, distinct, distinct[gap:])) - len(distinct)) > len(distinct) / 2
+        for gap in (1, len(distinct) // 16 + 1)
+    )
 
 
 def _random_bases(

@@ -8,7 +8,7 @@ import numpy as np
 from piscan.scoring.survey import Survey, logit
 from piscan.sequences import Sequences
 
-MIN_LIBRARY = 200  # fewer distinct sequences are a list, not a library
+MIN_READS, MIN_DISTINCT = 200, 50  # with fewer of either, it is a list and not a library
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Prior:
         if self.survey:
             apart = "; its most abundant unnamed sequences look like background"
             return f"estimated from this library{apart if self.survey.abundant else ''}"
-        reason = f", as there are under {MIN_LIBRARY} distinct sequences" if self.is_list else ""
+        too_few = f", as there are under {MIN_READS} reads or {MIN_DISTINCT} distinct sequences"
+        reason = too_few if self.is_list else ""
         return f"neutral{reason}: probability equals score"
 
     def to_json(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Settings
 from piscan.reads.compression import open_blocks
 from piscan.reads.source import Source
-from piscan.scoring.prior import MIN_LIBRARY
+from piscan.scoring.prior import MIN_READS
 
 FILES = {
     "calls": "calls.tsv",
@@ -43,7 +43,8 @@ class Result(NamedTuple):
 
     @property
     def is_library(self) -> bool:
-        return self.summary["distinct"] >= MIN_LIBRARY
+        is_judged = self.summary["verdict"]["status"] not in ("too_few", "not_judged")
+        return is_judged or self.summary["distinct"] >= MIN_READS
 
 
 class Results:
