@@ -36,8 +36,11 @@ def seconds(command, cores, repeats=1):
 
 
 def footprint(command, scratch):
-    """Wall time, and the peaks of resident memory over all processes and of files in `scratch`."""
-    started, memory, disk = time.perf_counter(), 0, 0
+    """The peaks of resident memory over all processes and of files in `scratch`.
+
+    Watching slows the command, so it is timed in another run.
+    """
+    memory = disk = 0
     with subprocess.Popen(command, shell=True, stderr=subprocess.DEVNULL) as shell:
         while shell.poll() is None:
             with suppress(OSError):  # a process or file that has just gone
@@ -54,7 +57,7 @@ def footprint(command, scratch):
             time.sleep(0.02)
     if shell.returncode:
         sys.exit(f"failed: {command}")
-    return time.perf_counter() - started, memory, disk
+    return memory, disk
 
 
 def _family(process):

@@ -8,8 +8,9 @@ import subprocess
 from pathlib import Path
 
 from inputs import library
-from measure import footprint, heading, row
+from measure import footprint, heading, row, seconds
 
+CORES = 2
 MODES = {
     "calls": "piscan run {input} {options}",
     "--per-read": "piscan run {input} --per-read {options}",
@@ -32,9 +33,12 @@ def main():
         checksums = {}
         for mode, command in MODES.items():
             for memory in [limit] if "piped" in mode else ["16G", limit]:
-                options = f"--memory {memory} --tmp-dir {scratch} -o {output}"
-                time, peak, disk = footprint(command.format(input=path, options=options), scratch)
+                options = f"--threads {CORES} --memory {memory} --tmp-dir {scratch} -o {output}"
+                line = command.format(input=path, options=options)
+                peak, disk = footprint(line, scratch)
                 checksum = subprocess.check_output(["cksum", output])
+                output.unlink()
+                time = seconds(line, CORES)
                 output.unlink()
                 assert checksums.setdefault(mode == "calls", checksum) == checksum, "outputs differ"
                 row(

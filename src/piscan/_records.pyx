@@ -48,7 +48,8 @@ cdef class Records:
                 total += fetch(self, i).length + named * self.items[i].name_length
         return total
 
-    def pack(self, bint named=True):
+    def copy(self, bint named=True):
+        """The same records in memory of their own, so that their neighbours can be freed."""
         packed = np.empty(self.nbytes(named), np.uint8)
         cdef uint8_t[::1] view = packed
         cdef uint8_t *at = &view[0] if self.size else NULL
@@ -56,11 +57,7 @@ cdef class Records:
         with nogil:
             for i in range(self.size):
                 at = copy_record(fetch(self, i), at, named)
-        return packed
-
-    def copy(self, bint named=True):
-        """The same records in memory of their own, so that their neighbours can be freed."""
-        return Records.unpack(self.pack(named), self.size)
+        return Records.unpack(packed, self.size)
 
     cdef column(self, Py_ssize_t offset, dtype):
         values = np.empty(self.size, dtype)

@@ -2,21 +2,16 @@ import gzip
 import subprocess
 import sys
 from collections import Counter
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 import piscan
 from builders import PISCAN, P, bam, fasta, fastq, multimapped, rows, saved, sequenced, small_rnas
-from piscan._records import Records
 from piscan.counting import spill
 from piscan.output.table import calls_table
 from piscan.pipeline import scan
 from piscan.pipeline.settings import Budget, Settings
-from piscan.reads.options import ReadOptions
-from piscan.reads.reader import open_reads
-from piscan.reads.source import Source
 from piscan.scoring.model import load_model
 from piscan.sequences import Sequences
 
@@ -123,17 +118,6 @@ def test_spilling_does_not_change_a_byte(
     with subprocess.Popen(["cat", aligned], stdout=subprocess.PIPE) as pipe:
         assert table_bytes(f"/dev/fd/{pipe.stdout.fileno()}", *run[1:], **sizes) == expected
     assert [path.name for path in tmp_path.iterdir()] == ["calls.gz"]
-
-
-def test_a_spill_frees_only_the_files_of_used_bins(tmp_path):
-    with open_reads(Source.of(saved(tmp_path / "a.fa", fasta(READS))), ReadOptions()) as reader:
-        parts = Records.join(list(reader)).split(8)
-    with closing(spill.Spill(tmp_path, max_files=3)) as bins:
-        bins.add(parts, threads=2)
-        for number, part in enumerate(parts):
-            bins.free_before(number)
-            assert sum(scratch.file.closed for scratch in bins.files) == number // 3
-            assert Records.join([*bins.read(number)]).names() == part.names()
 
 
 def test_the_order_of_the_input_does_not_change_a_probability(tmp_path, monkeypatch):

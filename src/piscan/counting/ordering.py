@@ -53,8 +53,8 @@ class OrderedRows:
         for number in self.buckets.bins():
             self.buckets.free_before(number)
             whole = len(rows) - len(rows) % size
-            yield from (rows[start : start + size].copy() for start in range(0, whole, size))
-            rows = rows[whole:].copy()
+            yield from (rows[start : start + size] for start in range(0, whole, size))
+            rows = rows[whole:].copy()  # so that the rest of its bucket can be freed
             rows = Records.join([rows, *self.buckets.read(number)])
             rows = rows[in_output_order(rows.counts(), rows.positions())]
         yield from (rows[start : start + size] for start in range(0, len(rows), size))

@@ -11,6 +11,7 @@ from typing import IO
 import numpy as np
 
 from piscan._records import Records
+from piscan.counting._compact import compact, expand
 from piscan.files import StrPath, errors_naming
 from piscan.parallel import Turn, for_each
 
@@ -58,7 +59,7 @@ class Spill:
         self.files: list[Scratch] = []
         self.bins_per_file = 1
         self.opening = threading.Lock()
-        # For each write: its start, bytes and records.
+        # For each write: its start, bytes and records, and the bytes that they expand to.
         self.extents: dict[int, array[int]] = defaultdict(lambda: array("q"))
 
     def __bool__(self) -> bool:
@@ -75,8 +76,8 @@ class Spill:
             file = self.files[number // self.bins_per_file]
             for start in range(0, len(parts[number]), PIECE_RECORDS):
                 piece = parts[number][start : start + PIECE_RECORDS]
-                packed = piece.pack(named)
-                self.extents[number].extend((file.append(packed.data), len(packed), len(piece)))
+                data, full = compact(piece, named)
+                self.extents[number].extend((file.append(data), len(data), len(piece), full))
 
         # A file takes one write at a time, so the threads are kept to different ones.
         for_each(sorted(range(len(parts)), key=lambda n: n % self.bins_per_file), write, threads)
@@ -85,19 +86,20 @@ class Spill:
         return sorted(self.extents)
 
     def nbytes(self, number: int) -> int:
-        return sum(self.extents[number][1::3])
+        """In memory."""
+        return sum(self.extents[number][3::4])
 
     def read(self, number: int) -> Iterator[Records]:
         """The bin's records, a few megabytes at a time."""
         file = self.files[number // self.bins_per_file]
-        extents = np.array(self.extents[number]).reshape(-1, 3)
-        piece = extents[:, 1].cumsum() // PIECE_BYTES
+        extents = np.array(self.extents[number]).reshape(-1, 4)
+        piece = extents[:, 3].cumsum() // PIECE_BYTES
         for group in np.split(extents, np.flatnonzero(np.diff(piece)) + 1):
             packed, filled = np.empty(group[:, 1].sum(), np.uint8), 0
-            for start, size, _ in group.tolist():
+            for start, size in group[:, :2].tolist():
                 file.read(start, packed.data[filled : filled + size])
                 filled += size
-            yield Records.unpack(packed, group[:, 2].sum())
+            yield expand(packed, *group[:, 2:].sum(axis=0))
 
     def free_before(self, number: int) -> None:
         """Earlier bins will not be read again."""

@@ -1,0 +1,6 @@
+import numpy as np
+
+from piscan._records import Records
+
+def compact(records: Records, named: bool) -> tuple[memoryview, int]: ...
+def expand(data: np.ndarray, size: int, full: int) -> Records: ...
