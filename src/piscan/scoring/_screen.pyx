@@ -145,7 +145,7 @@ cdef int match_read(
     cdef uint64_t[BATCH] neighbours
     cdef uint8_t[BATCH + K] edited
     cdef uint64_t change, passed = 0, kmer = packed(read, K)
-    cdef int i, third, label, end, _unused, found = 0
+    cdef int i, third, _unused, label = ABSENT, end = 0, found = 0
     for third in range(3):
         if seeds >> third & 1:
             for i in range(3 * THIRD * third, 3 * THIRD * (third + 1)):
@@ -156,7 +156,8 @@ cdef int match_read(
         passed &= passed - 1
         found += 1
 
-    label = covering_label(table, kmer, read, length, needed, &end)
+    if seeds & ~0b110:  # each k-mer of the read holds one of the other seeds
+        label = covering_label(table, kmer, read, length, needed, &end)
     for i in range(found):
         if label == ABSENT and label_of(table, scatter(neighbours[i])) != ABSENT:
             label = covering_label(table, neighbours[i], read, length, needed, &_unused)
