@@ -149,12 +149,17 @@ def test_a_shallow_library_is_no_list(draw):
     assert Run(pirnas.texts).verdict.status == "too_few"
 
 
+def test_a_few_21u_rnas_with_counts_are_not_denied(draw):
+    assert Run(dict.fromkeys(draw(120, [21], one_u=1), 5)).verdict.status == "too_few"
+    assert Run(dict.fromkeys(draw(120, [21]), 5)).verdict.status == "absent"
+
+
 def test_a_short_list_is_judged_by_score_alone():
     run = Run(["TGACATGAACACAGGTGCTCAGATAGCTTT"])
     assert run.calls.call.tolist() == [PIRNA]
     assert run.calls.probability == run.calls.score
     assert 0 < run.calls.function_score[0] < 1
-    assert run.prior.describe().startswith("neutral, as there are under 200")
+    assert run.prior.describe().startswith("neutral, as there are too few")
 
 
 @pytest.mark.parametrize("model", ["default", "paper"])

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+import piscan
 from builders import PISCAN, bam, fastq, sam_line, saved, small_rnas
 
 BGZF_END_BYTES = 28
@@ -139,6 +140,11 @@ def test_a_small_file_starts_no_worker(tmp_path):
         process.stdout.read(1)
         assert processes_in(process.pid) == [process.pid]
         process.communicate()
+
+
+def test_a_few_sequences_in_memory_start_no_worker(monkeypatch):
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("forked"))
+    assert len(piscan.classify(small_rnas(5, 10**5), threads=2)["call"]) == 5
 
 
 def test_a_killed_worker(large):

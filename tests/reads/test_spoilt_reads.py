@@ -121,6 +121,13 @@ def test_two_kits_in_one_file_are_refused(scan, first, second):
         scan(KITS[first] * 4 + KITS[second] * 2)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_longer_inserts_do_not_hide_a_later_kit(scan, threads):
+    longer = sequenced(tagged(PIRNAS, after=8))
+    with pytest.raises(PiscanError, match="a file of their own"):
+        scan(KITS["truseq"] * 4 + longer + KITS["4N"] * 2, chunk_bytes=2**17, threads=threads)
+
+
 def test_one_kit_may_hold_unlike_samples(scan):
     inserts = PIRNAS * 4 + [insert[:21] for insert in MIRNAS] * 2
     assert share_right(scan(sequenced(inserts, **FOUR_N)), inserts) > 0.99

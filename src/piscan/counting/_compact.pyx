@@ -13,7 +13,7 @@ from piscan._records cimport Record, Records, end_of, fetch, load64, name_of
 cdef Py_ssize_t MAX_GROWTH = 1  # of a record whose five numbers are all at their longest
 
 
-cdef inline uint8_t *put_number(uint8_t *to, uint64_t value) noexcept nogil:
+cdef inline uint8_t *put_varint(uint8_t *to, uint64_t value) noexcept nogil:
     """Seven bits a byte; the eighth says that more follow."""
     while value >= 128:
         to[0] = value | 128
@@ -23,7 +23,7 @@ cdef inline uint8_t *put_number(uint8_t *to, uint64_t value) noexcept nogil:
     return to + 1
 
 
-cdef inline uint64_t take_number(const uint8_t **at) noexcept nogil:
+cdef inline uint64_t take_varint(const uint8_t **at) noexcept nogil:
     cdef uint64_t value = 0, byte = 128
     cdef int shift = 0
     while byte >= 128:
@@ -54,8 +54,8 @@ def compact(Records records, bint named):
             record = fetch(records, i)
             name_length = named * record.name_length
             shared = shared_start(record, records.items[i - 1]) if named and i else 0
-            to = put_number(put_number(to, record.position), record.count)
-            to = put_number(put_number(put_number(to, record.length), name_length), shared)
+            to = put_varint(put_varint(to, record.position), record.count)
+            to = put_varint(put_varint(put_varint(to, record.length), name_length), shared)
             memcpy(to, &record.hash, 4)
             rest = name_length - shared + record.length
             memcpy(to + 4, end_of(record) - rest, rest)
@@ -74,11 +74,11 @@ def expand(const uint8_t[::1] data, Py_ssize_t size, Py_ssize_t full):
     with nogil:
         for i in range(size):
             address[i] = <uint64_t>record
-            record.position, record.read_key = take_number(&at), 0
-            record.count = take_number(&at)
-            record.length = take_number(&at)
-            record.name_length = take_number(&at)
-            shared = take_number(&at)
+            record.position, record.read_key = take_varint(&at), 0
+            record.count = take_varint(&at)
+            record.length = take_varint(&at)
+            record.name_length = take_varint(&at)
+            shared = take_varint(&at)
             memcpy(&record.hash, at, 4)
             if shared:
                 memcpy(name_of(record), name_of(<Record *>address[i - 1]), shared)

@@ -1,9 +1,7 @@
 """The lanes of one library, read one after another, once or twice."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from piscan._records import Records
 from piscan.counting.spill import Scratch
@@ -33,11 +31,6 @@ class Inputs:
         pipes = [n for n, source in enumerate(self.sources) if not source.can_be_read_twice()]
         self.spools = {number: Scratch(settings.tmp_dir) for number in pipes if twice}
         self.only_once = bool(pipes) and not twice
-
-    def nbytes(self) -> float:
-        """As stored. A stream may be of any size."""
-        paths = [Path(s.name) for s in self.sources if not s.stream and s.can_be_read_twice()]
-        return sum(p.stat().st_size for p in paths) if len(paths) == len(self.sources) else math.inf
 
     def for_each(self, task: str, consume: Callable[[Records, Turn], object], threads: int) -> None:
         def consume_and_report(records: Records, turn: Turn) -> None:

@@ -50,7 +50,8 @@ def scan_library(
         inputs = cleanup.enter_context(closing(Inputs(sources, settings, bool(per_read), watch)))
         # Forked before we grow: schedulers that add up resident sizes would charge each for it all.
         enough = budget.workers * BATCHES_PER_WORKER * settings.batch_rows
-        workers = budget.workers if inputs.nbytes() >= enough * LEAST_BYTES_PER_SEQUENCE else 0
+        most = sum(source.size() for source in inputs.sources) / LEAST_BYTES_PER_SEQUENCE
+        workers = budget.workers if most >= enough else 0
         call = cleanup.enter_context(in_workers(classifier.call, workers))
         counter = SequenceCounter(
             budget.threads, budget.table_bytes, settings.tmp_dir, inputs.only_once

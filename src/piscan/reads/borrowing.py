@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from piscan._records import Records
 from piscan.reads.kits import Layout
@@ -18,13 +17,13 @@ SMALL_BYTES = 2**22  # a larger file has reads enough, and need not be opened tw
 
 def borrowed_layouts(sources: Sequence[Source], options: ReadOptions) -> dict[int, Layout]:
     """By the index of the file that borrows. A pipe can neither borrow nor lend."""
-    files = {n: s for n, s in enumerate(sources) if not s.stream and s.can_be_read_twice()}
+    files = {n: s for n, s in enumerate(sources) if s.can_be_read_twice()}
     if len(files) < 2 or options.kit != "auto" or options.cut:
         return {}
     small = {
         number: reads
         for number, source in files.items()
-        if Path(source.name).stat().st_size < SMALL_BYTES
+        if source.size() < SMALL_BYTES
         and 0 < len(reads := _first_reads(source, options)) < SAMPLE_READS
     }
     if not small:

@@ -1,40 +1,49 @@
 """Notices when the reads of another kit follow in the same input, as after `cat`."""
 
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
 
 from piscan._records import Records
+from piscan.parallel import Turn
 from piscan.reads.adapters import adapter_starts, families, find_adapter, inserts
 from piscan.reads.faults import BadInput
 from piscan.reads.kits import Layout
 from piscan.reads.tags import MANY_FAMILIES, Contradiction, are_sorted, find_cuts
 
 GLANCE_READS, EXAMINED_READS = 128, 3000
+LONGEST_GAP = 256  # chunks between closer looks
 LENGTH_STEP, LONGEST = 8, 60  # lengths within half a step are alike, as are all the longest
 
 
 class KitCheck:
-    """Another kit changes how much precedes the adapter. Each new length gets one closer look."""
+    """Another kit changes how much precedes the adapter, so an unusual length earns a closer look.
+
+    That is slow, so it goes to the first chunk of such a length, the second, the fourth and so on.
+    """
 
     def __init__(self, layout: Layout, sample: Records) -> None:
         self.layout = layout
         self.usual = self._length(sample[: 4 * GLANCE_READS])
-        self.examined = {0}
+        self.chunks: Counter[int] = Counter()  # by length step
 
-    def examine(self, chunk: Records) -> None:
+    def examine(self, chunk: Records, turn: Turn) -> None:
         """Before it is trimmed. A change late in a chunk is left to the next one."""
         reads = chunk[-EXAMINED_READS:]
         step = round((self._length(reads[:GLANCE_READS]) - self.usual) / LENGTH_STEP)
-        if step in self.examined or len(reads) < 2 * MANY_FAMILIES:
-            return
-        if other := _other_kit(reads, self.layout):
+        with turn(self):
+            if not step or len(reads) < 2 * MANY_FAMILIES:
+                return
+            self.chunks[step] += 1
+            number = self.chunks[step]
+        is_due = number.bit_count() == 1 or number % LONGEST_GAP == 0
+        if is_due and (other := _other_kit(reads, self.layout)):
             raise BadInput(
                 f"the first reads call for trimming {self.layout.describe()}, but later ones for "
                 f"{other.describe()}, as at record {reads.positions()[0] + 1:,}; "
                 "give each kit's reads as a file of their own, or choose with --kit or --cut"
             )
-        self.examined.add(step)
 
     def _length(self, reads: Records) -> float:
         adapter = self.layout.adapter

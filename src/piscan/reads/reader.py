@@ -159,7 +159,7 @@ class Reader:
         lane = self.lane
         records, kinds = self._parse(chunk, turn)
         if self.kit_check:
-            self.kit_check.examine(records)
+            self.kit_check.examine(records, turn)
         first = lane.first_position
         reads, with_adapter, end, least_count, uncounted = self.preparer.prepare(records, first)
         if uncounted >= 0 and self.options.counts == "auto":

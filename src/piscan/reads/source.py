@@ -1,6 +1,7 @@
 """An input's raw bytes: a file, a pipe or an open stream, read without seeking."""
 
 import io
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -30,6 +31,14 @@ class Source:
 
     def can_be_read_twice(self) -> bool:
         return self.stream.seekable() if self.stream else S_ISREG(Path(self.name).stat().st_mode)
+
+    def size(self) -> float:
+        """In bytes. A pipe may bring any number."""
+        if not self.can_be_read_twice():
+            return math.inf
+        with self.open() as stream:
+            start = stream.tell()
+            return stream.seek(0, os.SEEK_END) - start
 
     @contextmanager
     def previewed(self) -> Iterator[tuple["Source", "Source"]]:

@@ -10,7 +10,7 @@ from piscan.scoring.model import load_model
 from piscan.scoring.prior import MIN_DISTINCT, MIN_READS, Prior
 from piscan.scoring.screen import built_in_screen, contaminant_screen
 from piscan.scoring.signature import founders
-from piscan.scoring.survey import survey
+from piscan.scoring.survey import is_short_list_of_21u, survey
 from piscan.sequences import Sequences
 
 PRIOR_SAMPLE = 50_000
@@ -43,6 +43,8 @@ class Classifier:
         is_founder, founds_length = founders(sample)
         chosen = founds_length & (self._reasons(sample) == 0)
         kept = sample.take(chosen), counts[chosen], is_founder[chosen]
+        if is_short_list_of_21u(kept[0], len(sample)):
+            return Prior(self.fixed_prior, is_list=True)
         return Prior(self.fixed_prior, survey(*kept, self.model.first, self.model.score_weight))
 
     def call(self, sequences: Sequences, prior: Prior) -> Calls:

@@ -38,8 +38,7 @@ class Prior:
         if self.survey:
             apart = "; its most abundant unnamed sequences look like background"
             return f"estimated from this library{apart if self.survey.abundant else ''}"
-        too_few = f", as there are under {MIN_READS} reads or {MIN_DISTINCT} distinct sequences"
-        reason = too_few if self.is_list else ""
+        reason = ", as there are too few sequences to estimate it" if self.is_list else ""
         return f"neutral{reason}: probability equals score"
 
     def to_json(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ MIN_EXCESS, STANDARD_ERRORS = 0.1, 3
 MAX_ENZYME_EXCESS, LONGEST_PIRNA = 0.35, 34
 # Within Dicer's lengths it must be purer than siRNAs and more varied than miRNAs.
 MIN_SHORT_EXCESS, MIN_SHORT_FAMILIES = 0.5, 500
+MAX_SHORT_LIST = 200
 
 MAX_RANKED = 20_000  # enough to see whether scores work in this library
 BORROWED_FAMILIES = 20  # from the neighbouring lengths, which matters only where there are few
@@ -74,6 +75,12 @@ class Survey:
 def logit(probability: np.ndarray) -> np.ndarray:
     bounded = probability.astype(float).clip(1e-7, 1 - 1e-7)
     return np.log(bounded / (1 - bounded))
+
+
+def is_short_list_of_21u(unscreened: Sequences, distinct: int) -> bool:
+    """Whether most are like the worm's piRNAs, of which a survey needs more to tell either way."""
+    alike = (unscreened.lengths <= LONGEST_DICER) & (signatures(unscreened) == ONE_U)
+    return distinct < MAX_SHORT_LIST and 2 * int(alike.sum()) > distinct
 
 
 def survey(

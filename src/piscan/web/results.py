@@ -20,7 +20,7 @@ from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Settings
 from piscan.reads.compression import open_blocks
 from piscan.reads.source import Source
-from piscan.scoring.prior import MIN_READS
+from piscan.scoring.prior import MIN_DISTINCT, MIN_READS
 
 FILES = {
     "calls": "calls.tsv",
@@ -43,8 +43,7 @@ class Result(NamedTuple):
 
     @property
     def is_library(self) -> bool:
-        is_judged = self.summary["verdict"]["status"] not in ("too_few", "not_judged")
-        return is_judged or self.summary["distinct"] >= MIN_READS
+        return self.summary["reads"] >= MIN_READS and self.summary["distinct"] >= MIN_DISTINCT
 
 
 class Results:
