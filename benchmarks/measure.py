@@ -1,5 +1,6 @@
 """Times commands, and prints what was measured as a table."""
 
+import math
 import os
 import shlex
 import subprocess
@@ -16,11 +17,11 @@ def python(code, *arguments):
     return shlex.join([sys.executable, "-c", code, *map(str, arguments)])
 
 
-def seconds(command, cores, repeats=1):
-    """The least wall time of a shell command that is held to this many cores."""
+def seconds(command, cores, repeats=1, enough=math.inf):
+    """The least wall time of a shell command on this many cores. It stops repeating at `enough`."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     times = []
-    for _ in range(repeats):
+    while len(times) < repeats and sum(times) < enough:
         started = time.perf_counter()
         done = subprocess.run(
             command,

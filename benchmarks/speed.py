@@ -6,7 +6,7 @@ python benchmarks/speed.py FOLDER [--large] [--only WORD]
 import argparse
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from inputs import library, reference
@@ -108,20 +108,18 @@ def main():
     args = parser.parse_args()
     folder = args.folder.resolve()
 
-    cases = [("100", 2, 10, start_up(folder)), ("2,001", 2, 1, training(folder))]
+    cases = [("100", 2, start_up(folder)), ("2,001", 2, training(folder))]
     sizes = [(5, 0.25, 2, True), (5, 0.25, 1, False), (5, 0.01, 2, False), (5, 0.9, 2, False)]
     for millions, share, cores, everything in sizes + [(50, 0.25, 2, False)] * args.large:
         jobs = scans(folder, millions * 10**6, share, cores, everything)
-        cases.append(
-            (f"{millions} M, {share:.0%} distinct", cores, 2 if millions < 50 else 1, jobs)
-        )
+        cases.append((f"{millions} M, {share:.0%} distinct", cores, jobs))
 
-    timed = cache(seconds)
+    timed = cache(partial(seconds, repeats=10, enough=10))
     heading("reads", "cores", "piscan", "seconds", "peer", "seconds", "ratio")
-    for reads, cores, repeats, jobs in cases:
+    for reads, cores, jobs in cases:
         for what, ours, peer, theirs in jobs:
             if args.only in f"{reads} | {cores} | {what}":
-                own, other = timed(ours, cores, repeats), timed(theirs, cores, repeats)
+                own, other = timed(ours, cores), timed(theirs, cores)
                 row(reads, cores, what, own, peer, other, own / other)
     if not args.only:
         subprocess.run([sys.executable, Path(__file__).with_name("crf.py")], check=True)

@@ -34,7 +34,7 @@ class Screen:
     def build(cls, references: Mapping[str, Iterable[str]]) -> "Screen":
         """Index the given strand of each class's sequences."""
         codes = {name: encode("N".join(texts)) for name, texts in references.items()}
-        _, distinct = cls._filled(codes, capacity=sum(map(len, codes.values())))
+        distinct = cls._filled(codes, capacity=sum(map(len, codes.values())))[1]
         return cls._filled(codes, capacity=distinct)[0]
 
     @classmethod
