@@ -18,7 +18,7 @@ SMALL_BYTES = 2**22  # a larger file has reads enough, and need not be opened tw
 def borrowed_layouts(sources: Sequence[Source], options: ReadOptions) -> dict[int, Layout]:
     """By the index of the file that borrows. A pipe can neither borrow nor lend."""
     files = {n: s for n, s in enumerate(sources) if s.can_be_read_twice()}
-    if len(files) < 2 or options.kit != "auto" or options.cut:
+    if len(files) < 2 or options.cuts_are_given:
         return {}
     small = {
         number: reads
@@ -28,7 +28,10 @@ def borrowed_layouts(sources: Sequence[Source], options: ReadOptions) -> dict[in
     }
     if not small:
         return {}
-    shown = {n: shown_layout(_first_reads(s, options), options.adapter) for n, s in files.items()}
+    shown = {
+        n: shown_layout(small.get(n) or _first_reads(s, options), options.adapter)
+        for n, s in files.items()
+    }
     borrowed = {}
     for number, reads in small.items():
         layout = borrow_layout(reads, {x for n, x in shown.items() if x and n != number})

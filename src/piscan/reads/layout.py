@@ -44,7 +44,7 @@ def choose_layout(reads: Records, options: ReadOptions, name: str) -> Layout:
     cuts = None
     with suppress(Contradiction):
         cuts = find_cuts(adapter, found) or ((0, 0) if options.adapter else None)
-    is_settled = options.kit != "auto" or options.cut
+    is_settled = options.cuts_are_given
     layout = Layout(adapter, *(given[1:] if is_settled else cuts or ()))
     if options.kit == "auto":
         _refuse_long_reads(layout, reads)

@@ -36,3 +36,8 @@ class ReadOptions:
             raise UsageError("the cut must be two numbers of bases, from 0 to 999")
         if self.counts not in COUNT_MODES:
             raise UsageError(f"counts must be one of {', '.join(COUNT_MODES)}, not {self.counts!r}")
+
+    @property
+    def cuts_are_given(self) -> bool:
+        """By a kit or by --cut, so that they need not be found."""
+        return self.kit != "auto" or self.cut is not None

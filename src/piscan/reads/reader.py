@@ -99,7 +99,7 @@ class Reader:
             convention = find_convention(sample[:SAMPLE_HEADERS].names(), options.counts)
             layout = choose_layout(sample, options, name)
             # Aligned reads are sorted into unlike stretches, whatever their kits.
-            if options.kit == "auto" and not options.cut and not isinstance(self.parser, BamParser):
+            if not options.cuts_are_given and not isinstance(self.parser, BamParser):
                 self.kit_check = KitCheck(layout, sample)
         self.lane = Lane(name, format_name, layout, convention, first_position, first_position)
         marker, in_second_word = convention[2:] if convention else (None, False)

@@ -7,7 +7,7 @@ from piscan.errors import UsageError
 from piscan.files import StrPath
 from piscan.scoring.calls import NON_PIRNA, PIRNA, Calls
 from piscan.scoring.model import load_model
-from piscan.scoring.prior import MIN_DISTINCT, MIN_READS, Prior
+from piscan.scoring.prior import Prior, is_library
 from piscan.scoring.screen import built_in_screen, contaminant_screen
 from piscan.scoring.signature import founders
 from piscan.scoring.survey import is_short_list_of_21u, survey
@@ -37,7 +37,7 @@ class Classifier:
         """`sample` is the library's PRIOR_SAMPLE most abundant sequences, most abundant first."""
         if self.model.score_weight is None:
             return Prior(self.fixed_prior)
-        if len(sample) < MIN_DISTINCT or counts.sum() < MIN_READS:
+        if not is_library(counts.sum(), len(sample)):
             return Prior(self.fixed_prior, is_list=True)
         # Families are formed before the screen, so that a known RNA's variants leave with it.
         is_founder, founds_length = founders(sample)

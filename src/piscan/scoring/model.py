@@ -57,9 +57,11 @@ class Model:
         ):
             scores, later = first.probabilities_beside(second, sequences)
             return scores, later.compress
-        return first.probabilities(
-            sequences
-        ), lambda mask: second.probabilities(sequences.take(mask)) if second else np.array(np.nan)
+
+        def score_later(mask: np.ndarray) -> np.ndarray:
+            return second.probabilities(sequences.take(mask)) if second else np.array(np.nan)
+
+        return first.probabilities(sequences), score_later
 
 
 def save_model(model: Model, path: StrPath) -> None:

@@ -8,7 +8,12 @@ import numpy as np
 from piscan.scoring.survey import Survey, logit
 from piscan.sequences import Sequences
 
-MIN_READS, MIN_DISTINCT = 200, 50  # with fewer of either, it is a list and not a library
+MIN_READS, MIN_DISTINCT = 200, 50
+
+
+def is_library(reads: int, distinct: int) -> bool:
+    """With fewer of either, it is only a list."""
+    return reads >= MIN_READS and distinct >= MIN_DISTINCT
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from piscan.pipeline.job import Outputs, run_job
 from piscan.pipeline.settings import Settings
 from piscan.reads.compression import open_blocks
 from piscan.reads.source import Source
-from piscan.scoring.prior import MIN_DISTINCT, MIN_READS
+from piscan.scoring.prior import is_library
 
 FILES = {
     "calls": "calls.tsv",
@@ -43,7 +43,7 @@ class Result(NamedTuple):
 
     @property
     def is_library(self) -> bool:
-        return self.summary["reads"] >= MIN_READS and self.summary["distinct"] >= MIN_DISTINCT
+        return is_library(self.summary["reads"], self.summary["distinct"])
 
 
 class Results:
